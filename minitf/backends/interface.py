@@ -1,0 +1,101 @@
+"""What a backend is: a handful of kernels that read strided memory and return flat memory.
+
+A backend is a module with the functions of `Backend`. Kernels trust their arguments: shapes,
+dtypes, indices and integer divisors are checked by the op that calls them. They never write to
+an input, and they never warn: NaN and infinity are ordinary results. int32 arithmetic wraps.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple, Protocol, TypeAlias
+
+import numpy as np
+
+Shape: TypeAlias = tuple[int, ...]
+Array: TypeAlias = np.ndarray[Any, np.dtype[Any]]
+Storage: TypeAlias = Array  # always one-dimensional and contiguous
+
+NUMPY_DTYPES: dict[str, np.dtype[Any]] = {
+    "bool": np.dtype(np.bool_),
+    "int32": np.dtype(np.int32),
+    "float32": np.dtype(np.float32),
+    "float64": np.dtype(np.float64),
+    "complex64": np.dtype(np.complex64),
+    "string": np.dtype(object),
+}
+
+COMPARISONS = frozenset({"equal", "not_equal", "less", "less_equal", "greater", "greater_equal"})
+
+
+class Strided(Protocol):
+    """Element (i, j, ...) is `storage[offset + i * strides[0] + j * strides[1] + ...]`.
+
+    Strides count elements, not bytes, and may be zero or negative.
+    """
+
+    @property
+    def storage(self) -> Storage: ...
+    @property
+    def shape(self) -> Shape: ...
+    @property
+    def strides(self) -> Shape: ...
+    @property
+    def offset(self) -> int: ...
+
+
+class View(NamedTuple):
+    """The lightest `Strided`, for operands that live only as long as a kernel call."""
+
+    storage: Storage
+    shape: Shape
+    strides: Shape
+    offset: int
+
+
+def result_dtype(op: str, inputs: Sequence[Strided]) -> np.dtype[Any]:
+    """Comparisons return bool, and every other elementwise op the dtype of its last input."""
+    return NUMPY_DTYPES["bool"] if op in COMPARISONS else inputs[-1].storage.dtype
+
+
+class Backend(Protocol):
+    """The kernels. Each result is new storage, in row-major order."""
+
+    def elementwise(self, op: str, /, *inputs: Strided) -> Storage:
+        """Apply `op` to inputs of one shape and one dtype (but `where`'s first, which is bool)."""
+
+    def cast(self, x: Strided, dtype: str, /) -> Storage:
+        """Copy `x` as `dtype`, which may be its own.
+
+        To int32, floats round toward zero and saturate, and NaN gives 0. To a real dtype,
+        complex numbers give their real part.
+        """
+
+    def paste(self, target: Strided, x: Strided, /) -> None:
+        """Write `x` over `target`, a view with the same shape and dtype into new storage."""
+
+    def reduce(self, op: str, x: Strided, axes: Shape, /) -> Storage:
+        """Fold the ascending `axes` away with "sum", "prod", "max" or "min"; `x` is not bool.
+
+        "argmax" and "argmin" take one axis, and give the first best index as int32. NaN beats
+        every number. Only "sum" and "prod" are ever asked to fold zero elements.
+        """
+
+    def matmul(self, a: Strided, b: Strided, /) -> Storage:
+        """[..., m, k] times [..., k, n], with equal leading axes and one dtype, not bool."""
+
+    def gather(self, x: Strided, indices: Strided, /) -> Storage:
+        """`out[o, j, i] = x[o, indices[j], i]`, for 3-D `x` and 1-D int32 `indices`."""
+
+    def scatter_add(self, updates: Strided, indices: Strided, size: int, /) -> Storage:
+        """`out[o, indices[j], i] += updates[o, j, i]` in order of j, on [outer, size, inner] zeros."""
+
+    def batch_norm(
+        self, x: Strided, mean: Strided, gain: Strided, offset: Strided, /
+    ) -> Storage:
+        """`(x[o, c, i] - mean[c]) * gain[c] + offset[c]`, in one float dtype."""
+
+    def batch_norm_backward(
+        self, dy: Strided, x: Strided, mean: Strided, gain: Strided, /
+    ) -> tuple[Storage, Storage, Storage]:
+        """In one pass: `dy * gain[c]`, and per channel the sums of `dy` and `dy * (x - mean[c])`."""

@@ -1,0 +1,169 @@
+"""The kernels as NumPy calls, for machines with no compiler. `interface.py` defines each."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from minitf.backends.interface import NUMPY_DTYPES, Array, Shape, Storage, Strided, result_dtype
+
+_quiet = np.errstate(all="ignore")  # NaN and infinity are results, not warnings
+
+
+def as_array(x: Strided) -> Array:
+    """`x` as an n-dimensional NumPy array over the same memory."""
+    storage = x.storage
+    if 0 in x.shape:
+        return storage[:0].reshape(x.shape)
+    strides = [stride * storage.itemsize for stride in x.strides]
+    if storage.dtype.hasobject:  # the quicker constructor below is for plain numbers
+        return np.lib.stride_tricks.as_strided(storage[x.offset :], x.shape, strides)
+    return np.ndarray(x.shape, storage.dtype, storage, x.offset * storage.itemsize, strides)
+
+
+def flat(array: Any, dtype: np.dtype[Any] | None = None) -> Storage:
+    """A freshly computed array or NumPy scalar as row-major storage."""
+    return np.asarray(array, dtype, order="C").reshape(-1)
+
+
+def _sigmoid(x: Array) -> Any:
+    small = np.exp(-np.abs(x))  # never overflows
+    return np.where(x >= 0, 1, small) / (1 + small)
+
+
+def _pow(base: Array, exponent: Array) -> Any:
+    if base.dtype.kind != "i":
+        return np.power(base, exponent)
+    # A negative power is a fraction that truncates to 0, unless the base is 1 or -1.
+    whole = np.power(base, np.where(exponent < 0, exponent & 1, exponent))
+    return np.where((exponent < 0) & (np.abs(base) != 1), 0, whole)
+
+
+_ELEMENTWISE: dict[str, Callable[..., Any]] = {
+    "add": np.add,
+    "sub": np.subtract,
+    "mul": np.multiply,
+    "div": np.divide,
+    "floor_div": np.floor_divide,
+    "mod": np.mod,
+    "pow": _pow,
+    "atan2": np.arctan2,
+    "maximum": np.maximum,
+    "minimum": np.minimum,
+    "neg": np.negative,
+    "abs": np.abs,
+    "sign": np.sign,
+    "floor": np.floor,
+    "ceil": np.ceil,
+    "round": np.rint,
+    "sqrt": np.sqrt,
+    "exp": np.exp,
+    "expm1": np.expm1,
+    "log": np.log,
+    "log1p": np.log1p,
+    "sin": np.sin,
+    "cos": np.cos,
+    "tan": np.tan,
+    "asin": np.arcsin,
+    "acos": np.arccos,
+    "atan": np.arctan,
+    "sinh": np.sinh,
+    "cosh": np.cosh,
+    "tanh": np.tanh,
+    "asinh": np.arcsinh,
+    "acosh": np.arccosh,
+    "atanh": np.arctanh,
+    "erf": np.frompyfunc(math.erf, 1, 1),  # NumPy has none
+    "sigmoid": _sigmoid,
+    "softplus": lambda x: np.logaddexp(x, 0),
+    "relu": lambda x: np.maximum(x, 0),
+    "equal": np.equal,
+    "not_equal": np.not_equal,
+    "less": np.less,
+    "less_equal": np.less_equal,
+    "greater": np.greater,
+    "greater_equal": np.greater_equal,
+    "logical_and": np.logical_and,
+    "logical_or": np.logical_or,
+    "logical_not": np.logical_not,
+    "bitwise_and": np.bitwise_and,
+    "where": np.where,
+}
+
+
+@_quiet
+def elementwise(op: str, *inputs: Strided) -> Storage:
+    return flat(_ELEMENTWISE[op](*map(as_array, inputs)), result_dtype(op, inputs))
+
+
+@_quiet
+def cast(x: Strided, dtype: str) -> Storage:
+    values = as_array(x)
+    if values.dtype.kind == "c" and dtype != "complex64":
+        values = values.real
+    if values.dtype.kind == "f" and dtype == "int32":
+        values = np.clip(np.nan_to_num(values.astype(np.float64)), -(2**31), 2**31 - 1)
+    return flat(np.array(values, NUMPY_DTYPES[dtype], order="C"))
+
+
+def paste(target: Strided, x: Strided) -> None:
+    as_array(target)[...] = as_array(x)
+
+
+def _wide(dtype: np.dtype[Any]) -> Any:
+    """The dtype to accumulate in: a float32 total drifts once it dwarfs its terms."""
+    return {"f": np.float64, "c": np.complex128}.get(dtype.kind, dtype)
+
+
+@_quiet
+def reduce(op: str, x: Strided, axes: Shape) -> Storage:
+    values = as_array(x)
+    fold = getattr(values, op)
+    if op in ("argmax", "argmin"):
+        return flat(fold(axes[0]), NUMPY_DTYPES["int32"])
+    if op in ("sum", "prod"):
+        return flat(fold(axes, _wide(values.dtype)), values.dtype)
+    return flat(fold(axes))
+
+
+@_quiet
+def matmul(a: Strided, b: Strided) -> Storage:
+    return flat(np.matmul(as_array(a), as_array(b)))
+
+
+def gather(x: Strided, indices: Strided) -> Storage:
+    return flat(as_array(x)[:, as_array(indices)])
+
+
+@_quiet
+def scatter_add(updates: Strided, indices: Strided, size: int) -> Storage:
+    outer, _, inner = updates.shape
+    dtype = updates.storage.dtype
+    total = np.zeros((outer, size, inner), _wide(dtype))
+    np.add.at(total, (slice(None), as_array(indices)), as_array(updates).astype(total.dtype))
+    return flat(total, dtype)
+
+
+def _per_channel(x: Strided) -> Array:
+    return as_array(x)[:, None]
+
+
+@_quiet
+def batch_norm(x: Strided, mean: Strided, gain: Strided, offset: Strided) -> Storage:
+    return flat((as_array(x) - _per_channel(mean)) * _per_channel(gain) + _per_channel(offset))
+
+
+@_quiet
+def batch_norm_backward(
+    dy: Strided, x: Strided, mean: Strided, gain: Strided
+) -> tuple[Storage, Storage, Storage]:
+    slopes = as_array(dy)
+    centred = as_array(x) - _per_channel(mean)
+    return (
+        flat(slopes * _per_channel(gain)),
+        flat(slopes.sum((0, 2), np.float64), slopes.dtype),
+        flat((slopes * centred).sum((0, 2), np.float64), slopes.dtype),
+    )
