@@ -1,0 +1,46 @@
+"""The compiled kernels. `backends/interface.py` says what each does, and docs/kernels.md how."""
+
+cimport numpy as cnp
+from cython.parallel cimport prange
+from libc cimport math as libm
+from libc.stdint cimport INT32_MAX, INT32_MIN, int32_t, uint8_t, uint32_t, uint64_t
+from libc.stdlib cimport free, malloc
+from libc.string cimport memcpy, memset
+
+import os
+from time import monotonic
+
+from minitf.backends import numpy_backend
+from minitf.backends.interface import COMPARISONS, View
+from minitf.backends.threads import default_thread_count
+
+cnp.import_array()
+
+# What every kernel stands on. Each file uses only those above it.
+include "kernels/storage.pxi"
+include "kernels/threads.pxi"
+include "kernels/layout.pxi"
+include "kernels/transpose.pxi"
+include "kernels/map.pxi"
+include "kernels/arithmetic.pxi"
+include "kernels/float32_math.pxi"
+
+# The kernels.
+include "kernels/elementwise.pxi"
+include "kernels/copy.pxi"
+include "kernels/reduce.pxi"
+include "kernels/batch_norm.pxi"
+include "kernels/gather.pxi"
+include "kernels/gemm.pxi"
+include "kernels/matmul.pxi"
+
+
+cdef extern from "platform.h":
+    const bint HAS_OPENMP
+    const char* COMPILER_NAME
+    bint cpu_has_avx2()
+
+
+OPENMP = HAS_OPENMP
+COMPILER = COMPILER_NAME.decode()
+CPU_HAS_AVX2 = cpu_has_avx2()

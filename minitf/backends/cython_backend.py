@@ -1,0 +1,80 @@
+"""The compiled kernels, in the build that suits this CPU. `interface.py` defines each.
+
+Importing this module raises ImportError if the kernels were not compiled.
+"""
+
+from __future__ import annotations
+
+import math
+import os
+import sys
+from importlib import import_module
+from importlib.util import find_spec
+from typing import TYPE_CHECKING
+
+from minitf.backends import numpy_backend
+from minitf.backends.interface import Shape, Storage, Strided
+
+BLAS_THREADED_WORK = 2**18  # OpenBLAS wakes its threads from this many multiplications
+BLAS_SPIN_SECONDS = 0.15  # and they keep their cores busy for about this long afterwards
+NUMPY_MAX_RANK = 64
+NUMPY_MAX_SIZE = sys.maxsize // 8  # float64 elements
+
+
+def _can_use_avx2() -> bool:
+    return (
+        os.environ.get("MINITF_KERNELS") != "baseline"
+        and import_module("minitf._kernels").CPU_HAS_AVX2
+        and find_spec("minitf._kernels_avx2") is not None
+    )
+
+
+_avx2 = _can_use_avx2()
+if TYPE_CHECKING:
+    from minitf import _kernels
+else:
+    _kernels = import_module("minitf._kernels_avx2" if _avx2 else "minitf._kernels")
+
+
+def _suits_numpy(*shapes: Shape) -> bool:
+    return all(
+        len(shape) <= NUMPY_MAX_RANK and 0 < math.prod(shape) <= NUMPY_MAX_SIZE for shape in shapes
+    )
+
+
+def _blas_matmul(a: Strided, b: Strided, /) -> Storage:
+    """Without AVX2, NumPy's BLAS is quicker than our own product, but has its own threads.
+
+    Ours would fight them for the cores, so our kernels stay serial until they have gone to sleep.
+    """
+    rows, depth, columns = a.shape[-2], a.shape[-1], b.shape[-1]
+    if a.storage.dtype.kind == "i" or not _suits_numpy(a.shape, a.shape[:-1] + (columns,)):
+        return _kernels.matmul(a, b)
+    product = numpy_backend.matmul(a, b)
+    if rows * depth * columns >= BLAS_THREADED_WORK:
+        _kernels.pause_threads(BLAS_SPIN_SECONDS)
+    return product
+
+
+# Bound directly: a Python wrapper would cost as much as a small kernel does.
+elementwise = _kernels.elementwise
+cast = _kernels.cast
+paste = _kernels.paste
+reduce = _kernels.reduce
+matmul = _kernels.matmul if _avx2 else _blas_matmul
+gather = _kernels.gather
+scatter_add = _kernels.scatter_add
+batch_norm = _kernels.batch_norm
+batch_norm_backward = _kernels.batch_norm_backward
+set_num_threads = _kernels.set_num_threads
+get_num_threads = _kernels.get_num_threads
+
+
+def build_info() -> dict[str, str]:
+    """How the kernels in use were built."""
+    return {
+        "variant": "avx2" if _avx2 else "baseline",
+        "openmp": "yes" if _kernels.OPENMP else "no",
+        "compiler": _kernels.COMPILER,
+        "matmul": "own GEMM" if _avx2 else "NumPy's BLAS",
+    }

@@ -1,0 +1,190 @@
+# Batches of matrix products: choosing a method, and dividing the result among threads.
+
+cdef enum Method:
+    TILES  # gemm.pxi
+    # With one row in A, each element of B is used once, and packing it would be wasted.
+    SCALED_ROWS  # for B with contiguous rows
+    DOT_PRODUCTS  # for B with contiguous columns
+
+cdef enum:
+    CACHE_LINE = 64
+    DOT_LANES = 32
+    PRODUCTS_PER_ADDITION = 8  # tiles multiply this much faster than an elementwise op adds
+
+# Each product in the batch is cut into down * across parts, and each part is a task.
+cdef struct MatmulJob:
+    DType dtype
+    Method method
+    Layout a, b  # the first element of each matrix
+    Product first
+    Py_ssize_t down, across, part_rows, part_columns
+    bint out_of_memory
+
+
+cdef void scaled_rows(Product product, number* out) noexcept nogil:
+    """out = the sum of a[k] * b[k, :], in blocks, so that rounding errors grow slowly."""
+    cdef number[BLOCK] sums
+    cdef Py_ssize_t band, layer, column, columns, start, k, j
+    cdef number factor
+    cdef number* row
+    memset(out, 0, product.columns * sizeof(number))
+    for band in range(ceil_div(product.columns, BLOCK)):
+        column = band * BLOCK
+        columns = min(<Py_ssize_t>BLOCK, product.columns - column)
+        for layer in range(ceil_div(product.depth, BLOCK_DEPTH)):
+            start = layer * BLOCK_DEPTH
+            memset(sums, 0, columns * sizeof(number))
+            for k in range(start, min(start + BLOCK_DEPTH, product.depth)):
+                factor = (<number*>product.a.data)[k * product.a.column_step]
+                row = <number*>product.b.data + k * product.b.row_step + column
+                for j in range(columns):
+                    sums[j] = plus(sums[j], times(factor, row[j]))
+            for j in range(columns):
+                out[column + j] = plus(out[column + j], sums[j])
+
+
+cdef inline number short_dot(number* a, number* b, Py_ssize_t n) noexcept nogil:
+    cdef number[DOT_LANES] sums  # separate sums, which can be computed side by side
+    cdef Py_ssize_t group, start, i, whole = n - n % DOT_LANES
+    cdef number total = 0
+    if whole:
+        memset(sums, 0, sizeof(sums))
+        for group in range(ceil_div(whole, DOT_LANES)):
+            start = group * DOT_LANES
+            for i in range(DOT_LANES):
+                sums[i] = plus(sums[i], times(a[start + i], b[start + i]))
+        for i in range(DOT_LANES):
+            total = plus(total, sums[i])
+    for i in range(whole, n):
+        total = plus(total, times(a[i], b[i]))
+    return total
+
+
+cdef void dot_products(Product product, number* out) noexcept nogil:
+    """out[j] = a . b[:, j], in blocks that are added up in double."""
+    cdef number* a = <number*>product.a.data
+    cdef number* b
+    cdef Py_ssize_t j, block, k
+    cdef double total
+    for j in range(product.columns):
+        b = <number*>product.b.data + j * product.b.column_step
+        total = 0
+        for block in range(ceil_div(product.depth, BLOCK)):
+            k = block * BLOCK
+            part = short_dot(a + k, b + k, min(<Py_ssize_t>BLOCK, product.depth - k))
+            total = accumulate(SUM, total, part, <number>0)
+        out[j] = <number>total
+
+
+cdef void multiply_part(MatmulJob* job, Py_ssize_t task, number* scratch) noexcept nogil:
+    cdef Py_ssize_t index = task // (job.down * job.across)
+    cdef Product product = job.first
+    product.a.data, product.b.data = address(&job.a, index), address(&job.b, index)
+    product.c.data += index * product.rows * product.columns * sizeof(number)
+    product = part_of(
+        product, task // job.across % job.down * job.part_rows, 0,
+        task % job.across * job.part_columns,
+        job.part_rows, product.depth, job.part_columns, sizeof(number),
+    )
+    if job.method == TILES:
+        gemm(product, scratch)
+    elif job.method == SCALED_ROWS:
+        scaled_rows(product, <number*>product.c.data)
+    else:
+        dot_products(product, <number*>product.c.data)
+
+
+cdef void matmul_worker(void* context, Py_ssize_t first, Py_ssize_t last) noexcept nogil:
+    cdef MatmulJob* job = <MatmulJob*>context
+    cdef char* memory = <char*>malloc(PACKED_A_BYTES + PACKED_B_BYTES + CACHE_LINE)
+    if memory == NULL:
+        job.out_of_memory = True
+        return
+    cdef char* scratch = memory + CACHE_LINE - <size_t>memory % CACHE_LINE
+    for task in range(first, last):
+        if job.dtype == FLOAT32:
+            multiply_part(job, task, <float*>scratch)
+        elif job.dtype == FLOAT64:
+            multiply_part(job, task, <double*>scratch)
+        else:
+            multiply_part(job, task, <int32_t*>scratch)
+    free(memory)
+
+
+cdef Matrix describe_batch(Layout* batch, x) except *:
+    """Put the leading axes of `x` in `batch`, and return its first matrix."""
+    cdef tuple shape = x.shape, strides = x.strides
+    cdef Py_ssize_t axis, leading = len(shape) - 2
+    start_layout(batch, x)
+    for axis in range(leading):
+        add_axis(batch, shape[axis], strides[axis])
+    return Matrix(batch.data, strides[leading], strides[leading + 1])
+
+
+cdef void simplify(MatmulJob* job) noexcept:
+    """Restate the product in the form that is quickest to compute."""
+    cdef Product* product = &job.first
+    if (
+        job.a.rank == 1 and job.a.size > 1 and period(&job.b) == 1
+        and job.a.strides[0] == product.rows * product.a.row_step
+    ):  # a batch that shares B is one tall product
+        product.rows *= job.a.size
+        clear_axes(&job.a)
+        clear_axes(&job.b)
+    if product.columns == 1:  # A b has the same elements as b' A'
+        job.a, job.b = job.b, job.a
+        product.a, product.b = transposed(product.b), transposed(product.a)
+        product.rows, product.columns = 1, product.rows
+    product.c.row_step, product.c.column_step = product.columns, 1
+
+
+cdef Method choose_method(Product product) noexcept:
+    if product.rows == 1 and product.a.column_step == 1 and product.b.row_step == 1:
+        return DOT_PRODUCTS
+    if product.rows == 1 and product.b.column_step == 1:
+        return SCALED_ROWS
+    return TILES
+
+
+cdef void divide(MatmulJob* job, int threads) noexcept:
+    """Cut each product into a part for every thread. Squarer parts repeat less packing."""
+    cdef Py_ssize_t rows = job.first.rows, columns = job.first.columns
+    cdef Py_ssize_t width = TILE_BYTES // job.a.itemsize
+    cdef Py_ssize_t parts = ceil_div(threads, job.a.size), down = 1, candidate
+    for candidate in range(2, parts + 1):
+        if parts % candidate == 0 and (
+            rows // candidate + columns // (parts // candidate)
+            <= rows // down + columns // (parts // down)
+        ):
+            down = candidate
+    job.part_rows = ceil_div(rows, down * TILE_ROWS) * TILE_ROWS
+    job.part_columns = ceil_div(columns, parts // down * width) * width
+    job.down, job.across = ceil_div(rows, job.part_rows), ceil_div(columns, job.part_columns)
+
+
+def matmul(a, b):
+    cdef MatmulJob job
+    job.dtype = dtype_of(a.storage)
+    if job.dtype == OTHER:
+        return numpy_backend.matmul(a, b)
+    cdef tuple shape = a.shape
+    cdef Py_ssize_t last = len(shape) - 1
+    cdef Py_ssize_t size = size_of(shape[:last] + (b.shape[last],))
+    if size == 0 or size_of(shape) == 0:
+        return filled(size, job.dtype, 0)
+
+    out = allocate(size, job.dtype)
+    job.first.a, job.first.b = describe_batch(&job.a, a), describe_batch(&job.b, b)
+    job.first.c.data = data_of(out)
+    job.first.rows, job.first.depth, job.first.columns = shape[last - 1], shape[last], b.shape[last]
+    simplify(&job)
+    job.method = choose_method(job.first)
+    cdef double work = <double>size * job.first.depth
+    if job.method == TILES:
+        work /= PRODUCTS_PER_ADDITION
+    divide(&job, threads_for(work))
+    job.out_of_memory = False
+    run_tasks(matmul_worker, &job, job.a.size * job.down * job.across, work)
+    if job.out_of_memory:
+        raise MemoryError("cannot allocate working memory for matmul")
+    return out

@@ -1,0 +1,35 @@
+/* What only the C preprocessor knows: the compiler, and the instructions that it may use. */
+
+#pragma once
+#include <math.h>
+
+#ifdef _OPENMP
+#define HAS_OPENMP 1
+#else
+#define HAS_OPENMP 0
+#endif
+
+#if defined(__clang__)
+#define COMPILER_NAME "clang " __clang_version__
+#elif defined(__GNUC__)
+#define COMPILER_NAME "gcc " __VERSION__
+#elif defined(_MSC_VER)
+#define COMPILER_NAME "msvc"
+#else
+#define COMPILER_NAME "unknown"
+#endif
+
+#if defined(__GNUC__) && (defined(__x86_64__) || defined(__i386__))
+#define cpu_has_avx2() (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
+#else
+#define cpu_has_avx2() 0
+#endif
+
+/* a * b + c, in one instruction where the CPU has it. Elsewhere fmaf is a slow library call. */
+static inline float mul_add(float a, float b, float c) {
+#if defined(__FMA__) || defined(__ARM_FEATURE_FMA)
+    return fmaf(a, b, c);
+#else
+    return a * b + c;
+#endif
+}
