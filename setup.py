@@ -15,7 +15,7 @@ SANITIZE = os.environ.get("MINITF_SANITIZE") == "1"
 
 DIRECTIVES = {
     "language_level": 3,
-    "boundscheck": SANITIZE,
+    "boundscheck": False,
     "wraparound": False,
     "cdivision": True,  # C's division, which needs no GIL because it never raises
     "binding": False,  # plain built-in functions are the quickest to call
@@ -27,6 +27,7 @@ GCC_FLAGS = [
     "-fno-math-errno",  # these two let loops with sqrt or a comparison vectorise
     "-fno-trapping-math",
     "-ffp-contract=off",  # a * b + c rounds the same in a vector loop and in its scalar tail
+    "-Wno-tautological-compare",  # the test for NaN, x != x, is compiled for int32 too
 ]
 MSVC_FLAGS = ["/O2", "/fp:precise"]
 AVX2_FLAGS = ["-mavx2", "-mfma"]

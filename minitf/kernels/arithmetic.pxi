@@ -1,7 +1,7 @@
 # Arithmetic on single numbers, where C's own operators are not what we want.
 #
 # Signed overflow is undefined in C, so int32 arithmetic goes through uint32, which wraps.
-# Conditions use | and not `or`: a loop with no branches in it vectorises.
+# `a if condition else b` on plain values needs no branch, so loops that use it vectorise.
 
 
 cdef inline number plus(number a, number b) noexcept nogil:

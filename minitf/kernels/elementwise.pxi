@@ -251,7 +251,7 @@ cdef void erf_loop(Py_ssize_t n, real* out, real* x) noexcept nogil:
 # The tables map an op to the address of its loop. The argument only selects the type.
 
 
-cdef dict element_loops(element zero):
+cdef dict element_loops(element _zero):
     return {
         "equal": <size_t>equal_loop[element],
         "not_equal": <size_t>not_equal_loop[element],

@@ -1,4 +1,4 @@
-# exp, log, tanh and sigmoid in float32, to within 4 units in the last place.
+# exp, log and tanh in float32, to within 4 units in the last place.
 #
 # A call to the C library stops a loop from vectorising. These are plain arithmetic with no
 # branches, so they run on eight numbers at once. Cython's literals are doubles: each is cast or

@@ -13,15 +13,20 @@
 #if defined(__AVX2__) && defined(__FMA__)
 #include <immintrin.h>
 #define HAS_VECTOR_TILE 1
+#define NOT_INLINED __attribute__((noinline)) /* so that it has every register to itself */
 #define EACH_ROW _Pragma("GCC unroll 6") for (int i = 0; i < TILE_ROWS; i++)
 
 /* `kind` ends the name of each intrinsic: ps for float, pd for double. */
 #define DEFINE_TILE(name, real, vector, kind)                                                  \
-    static void name(ptrdiff_t depth, const real *a, ptrdiff_t a_row, ptrdiff_t a_column,      \
-                     const real *b, real *c, ptrdiff_t c_row, int add) {                       \
+    NOT_INLINED static void name(ptrdiff_t depth, const real *a, ptrdiff_t a_row,              \
+                                 ptrdiff_t a_column, const real *b, real *c,                   \
+                                 ptrdiff_t c_row, int add) {                                   \
         const int lanes = sizeof(vector) / sizeof(real);                                       \
         vector left[TILE_ROWS], right[TILE_ROWS];                                              \
         EACH_ROW left[i] = right[i] = _mm256_setzero_##kind();                                 \
+        EACH_ROW __builtin_prefetch(c + i * c_row); /* arrives while the loop runs */          \
+        EACH_ROW __builtin_prefetch(c + i * c_row + 2 * lanes - 1);                            \
+        _Pragma("GCC unroll 4")                                                                \
         for (ptrdiff_t k = 0; k < depth; k++, a += a_column, b += 2 * lanes) {                 \
             vector b_left = _mm256_loadu_##kind(b), b_right = _mm256_loadu_##kind(b + lanes);  \
             EACH_ROW {                                                                         \

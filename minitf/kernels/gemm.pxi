@@ -20,6 +20,7 @@ cdef extern from "gemm.h" nogil:
     )
 
 cdef enum:
+    MAX_TILE_WIDTH = 16  # TILE_BYTES of the narrowest number
     BLOCK_DEPTH = 256  # TILE_ROWS rows of A this long stay in the first-level cache
     BLOCK_ROWS = 48  # of A
     BLOCK_BYTES = 1024  # in a row of a block of B, which makes the block 256 KB
@@ -37,10 +38,11 @@ cdef inline void plain_tile(
 ) noexcept nogil:
     """What gemm.h does, for int32 and for CPUs without AVX2."""
     cdef Py_ssize_t i, j, k, width = TILE_BYTES // sizeof(number)
-    cdef number[TILE_BYTES] sums
+    cdef number[MAX_TILE_WIDTH] sums
     cdef number factor
     for i in range(TILE_ROWS):
-        memset(sums, 0, TILE_BYTES)
+        for j in range(width):
+            sums[j] = 0
         for k in range(depth):
             factor = (<number*>a.data)[i * a.row_step + k * a.column_step]
             for j in range(width):
@@ -67,7 +69,7 @@ cdef void edge_tile(
 ) noexcept nogil:
     """Compute a whole tile on the side, and keep the part that lies inside c."""
     cdef Py_ssize_t i, j, width = TILE_BYTES // sizeof(number)
-    cdef number[TILE_ROWS * TILE_BYTES] tile
+    cdef number[TILE_ROWS * MAX_TILE_WIDTH] tile
     whole_tile(depth, a, b, &tile[0], width, False)
     for i in range(rows):
         for j in range(columns):
@@ -111,7 +113,7 @@ cdef void multiply_block(
 ) noexcept nogil:
     """Multiply at most BLOCK_ROWS rows of A by a block of B that is already packed."""
     cdef Py_ssize_t width = TILE_BYTES // sizeof(number), depth = block.depth
-    cdef Py_ssize_t tile, row, column, rows, columns
+    cdef Py_ssize_t tile, panel, row, column, rows, columns
     cdef Matrix a
     cdef number* c
     # Contiguous rows of A can be read where they lie, as long as they make up whole tiles.
@@ -129,8 +131,8 @@ cdef void multiply_block(
         else:
             a = Matrix(<char*>(packed_a + (row - in_place) * depth), 1, TILE_ROWS)
         rows = min(<Py_ssize_t>TILE_ROWS, block.rows - row)
-        column = 0
-        while column < block.columns:
+        for panel in range(ceil_div(block.columns, width)):
+            column = panel * width
             columns = min(width, block.columns - column)
             c = <number*>block.c.data + row * block.c.row_step + column
             if rows == TILE_ROWS and columns == width:
@@ -139,7 +141,6 @@ cdef void multiply_block(
                 edge_tile(
                     depth, a, packed_b + column * depth, c, block.c.row_step, add, rows, columns
                 )
-            column += width
 
 
 cdef inline Product part_of(
@@ -161,17 +162,15 @@ cdef void gemm(Product product, number* scratch) noexcept nogil:
     cdef Py_ssize_t itemsize = sizeof(number), block_columns = BLOCK_BYTES // sizeof(number)
     cdef number* packed_a = scratch
     cdef number* packed_b = scratch + PACKED_A_BYTES // itemsize
-    cdef Py_ssize_t band, layer, strip, k, row
+    cdef Py_ssize_t band, layer, strip
     cdef Product block
     for band in range(ceil_div(product.columns, block_columns)):
         for layer in range(ceil_div(product.depth, BLOCK_DEPTH)):
-            k = layer * BLOCK_DEPTH
             for strip in range(ceil_div(product.rows, BLOCK_ROWS)):
-                row = strip * BLOCK_ROWS
                 block = part_of(
-                    product, row, k, band * block_columns,
+                    product, strip * BLOCK_ROWS, layer * BLOCK_DEPTH, band * block_columns,
                     BLOCK_ROWS, BLOCK_DEPTH, block_columns, itemsize,
                 )
-                if row == 0:
+                if strip == 0:
                     pack(packed_b, block.b, block.depth, block.columns, TILE_BYTES // itemsize)
-                multiply_block(block, packed_a, packed_b, k > 0)
+                multiply_block(block, packed_a, packed_b, layer > 0)

@@ -174,7 +174,8 @@ def matmul(a, b):
         return filled(size, job.dtype, 0)
 
     out = allocate(size, job.dtype)
-    job.first.a, job.first.b = describe_batch(&job.a, a), describe_batch(&job.b, b)
+    job.first.a = describe_batch(&job.a, a)
+    job.first.b = describe_batch(&job.b, b)
     job.first.c.data = data_of(out)
     job.first.rows, job.first.depth, job.first.columns = shape[last - 1], shape[last], b.shape[last]
     simplify(&job)

@@ -13,7 +13,7 @@ cdef enum Fold:
 
 cdef enum:
     MIN_LANES = 32  # running totals that it takes to keep the vector units busy
-    SHORT_FOLD = 24  # it is quicker to run many folds this short side by side
+    SHORT_FOLD = 40  # it is quicker to run many folds this short side by side
     WANTED_TASKS = 32  # with fewer tasks than this, the folded axis is cut into chunks too
     MIN_CHUNK_SIZE = 16384
     MIN_CHUNK_ROWS = 64  # so that merging the chunks' totals is a small part of the work
@@ -224,14 +224,18 @@ cdef inline bint matches(number x, number best) noexcept nogil:
 cdef int32_t first_match(
     ReduceJob* job, Py_ssize_t start, number best, number* buffer
 ) noexcept nogil:
-    cdef Py_ssize_t i, n, done = 0
+    cdef Py_ssize_t done = 0
+    cdef int32_t i, n, found, candidate
     cdef number* x
     while done < job.length:
-        n = min(<Py_ssize_t>BLOCK, job.length - done)
+        n = <int32_t>min(<Py_ssize_t>BLOCK, job.length - done)
         x = <number*>read(&job.x, start + done, n, buffer)
-        for i in range(n):
-            if matches(x[i], best):
-                return <int32_t>(done + i)
+        found = n
+        for i in range(n):  # a minimum vectorises, where a loop that stops early would not
+            candidate = i if matches(x[i], best) else n
+            found = min(found, candidate)
+        if found < n:
+            return <int32_t>(done + found)
         done += n
     return 0
 

@@ -4,7 +4,7 @@
 # square tile at a time uses the rest of each line before it is evicted.
 
 cdef enum:
-    TILE_SIDE = 32
+    TILE_SIDE = 64
     TILE_AREA = TILE_SIDE * TILE_SIDE
     TILED_SIZE = 16384  # anything smaller stays in the cache in whatever order it is read
 
@@ -39,6 +39,19 @@ cdef inline Matrix corner(
     return matrix
 
 
+cdef void copy_tile(
+    Matrix target, Matrix source, Py_ssize_t rows, Py_ssize_t columns, Py_ssize_t itemsize
+) noexcept nogil:
+    """Go by way of a buffer, so that both matrices are touched in their own order in memory.
+
+    Lines that lie a power of two apart share a few slots in the cache, and evict each other.
+    """
+    cdef double[TILE_AREA] buffer
+    cdef Matrix staged = Matrix(<char*>buffer, 1, rows)
+    copy_matrix(transposed(staged), transposed(source), columns, rows, itemsize)
+    copy_matrix(target, staged, rows, columns, itemsize)
+
+
 cdef void copy_tiles(void* context, Py_ssize_t first, Py_ssize_t last) noexcept nogil:
     cdef TransposeJob* job = <TransposeJob*>context
     cdef Py_ssize_t down = ceil_div(job.rows, job.tile_rows)
@@ -50,7 +63,7 @@ cdef void copy_tiles(void* context, Py_ssize_t first, Py_ssize_t last) noexcept 
         target.data = address(&job.targets, tile // (down * across))
         row = tile // across % down * job.tile_rows
         column = tile % across * job.tile_columns
-        copy_matrix(
+        copy_tile(
             corner(target, row, column, itemsize), corner(source, row, column, itemsize),
             min(job.tile_rows, job.rows - row), min(job.tile_columns, job.columns - column),
             itemsize,
