@@ -1,0 +1,152 @@
+"""The kernels as plain loops, one element at a time: slow, and the version to read first.
+
+`interface.py` defines each kernel. Arithmetic is done on Python numbers, which are double
+precision or unbounded, and rounded once, on the way into storage.
+"""
+
+from __future__ import annotations
+
+import itertools
+import math
+import operator
+from collections.abc import Callable, Iterable, Iterator
+from functools import reduce as fold
+from typing import Any
+
+import numpy as np
+
+from minitf.backends import python_scalars as scalars
+from minitf.backends.interface import NUMPY_DTYPES, Shape, Storage, Strided, View, result_dtype
+
+
+def indices_of(shape: Shape) -> Iterator[Shape]:
+    """Every index into `shape`, in row-major order: the last axis counts fastest."""
+    return itertools.product(*map(range, shape))
+
+
+def position(x: Strided, index: Iterable[int]) -> int:
+    """Where an element lives in storage. This one formula is all that a strided tensor is."""
+    return x.offset + sum(map(operator.mul, index, x.strides))
+
+
+def at(x: Strided, *index: int) -> Any:
+    return x.storage.item(position(x, index))
+
+
+def elements(x: Strided) -> Iterator[Any]:
+    return (at(x, *index) for index in indices_of(x.shape))
+
+
+def tabulate(shape: Shape, dtype: np.dtype[Any], element: Callable[..., Any]) -> Storage:
+    """New storage that holds `element(*index)` for every index into `shape`."""
+    storage = np.empty(math.prod(shape), dtype)
+    with np.errstate(over="ignore"):  # too large for float32 is infinity
+        for i, index in enumerate(indices_of(shape) if storage.size else ()):
+            value = element(*index)
+            storage[i] = (value + 2**31) % 2**32 - 2**31 if dtype.kind == "i" else value
+    return storage
+
+
+def elementwise(op: str, *inputs: Strided) -> Storage:
+    function = scalars.ELEMENTWISE[op]
+
+    def element(*index: int) -> Any:
+        return function(*(at(x, *index) for x in inputs))
+
+    return tabulate(inputs[0].shape, result_dtype(op, inputs), element)
+
+
+def cast(x: Strided, dtype: str) -> Storage:
+    return tabulate(x.shape, NUMPY_DTYPES[dtype], lambda *i: scalars.convert(at(x, *i), dtype))
+
+
+def paste(target: Strided, x: Strided) -> None:
+    for index in indices_of(x.shape):
+        target.storage[position(target, index)] = at(x, *index)
+
+
+def _first_best(values: Iterable[Any], better: Callable[[Any, Any], Any]) -> int:
+    candidates = list(values)
+    best = fold(better, candidates)
+    return next(i for i, value in enumerate(candidates) if value == best or value != value)
+
+
+_REDUCTIONS: dict[str, Callable[[Iterable[Any]], Any]] = {
+    "sum": sum,
+    "prod": math.prod,
+    "max": lambda values: fold(scalars.maximum, values),
+    "min": lambda values: fold(scalars.minimum, values),
+    "argmax": lambda values: _first_best(values, scalars.maximum),
+    "argmin": lambda values: _first_best(values, scalars.minimum),
+}
+
+
+def _only(x: Strided, axes: Iterable[int]) -> View:
+    """The view of `x` that moves along `axes` alone."""
+    axes = list(axes)
+    shape, strides = tuple(x.shape[i] for i in axes), tuple(x.strides[i] for i in axes)
+    return View(x.storage, shape, strides, x.offset)
+
+
+def reduce(op: str, x: Strided, axes: Shape) -> Storage:
+    kept = _only(x, (axis for axis in range(len(x.shape)) if axis not in axes))
+    folded = _only(x, axes)
+
+    def element(*index: int) -> Any:
+        return _REDUCTIONS[op](elements(folded._replace(offset=position(kept, index))))
+
+    dtype = NUMPY_DTYPES["int32"] if op in ("argmax", "argmin") else x.storage.dtype
+    return tabulate(kept.shape, dtype, element)
+
+
+def matmul(a: Strided, b: Strided) -> Storage:
+    def element(*index: int) -> Any:
+        *batch, i, j = index
+        return sum(at(a, *batch, i, k) * at(b, *batch, k, j) for k in range(a.shape[-1]))
+
+    return tabulate(a.shape[:-1] + b.shape[-1:], a.storage.dtype, element)
+
+
+def gather(x: Strided, indices: Strided) -> Storage:
+    outer, _, inner = x.shape
+    shape = (outer, indices.shape[0], inner)
+    return tabulate(shape, x.storage.dtype, lambda o, j, i: at(x, o, at(indices, j), i))
+
+
+def scatter_add(updates: Strided, indices: Strided, size: int) -> Storage:
+    sources: dict[int, list[int]] = {}  # for each slot, the updates that land on it
+    for j, slot in enumerate(elements(indices)):
+        sources.setdefault(slot, []).append(j)
+
+    def element(o: int, slot: int, i: int) -> Any:
+        return sum(at(updates, o, j, i) for j in sources.get(slot, ()))
+
+    outer, _, inner = updates.shape
+    return tabulate((outer, size, inner), updates.storage.dtype, element)
+
+
+def batch_norm(x: Strided, mean: Strided, gain: Strided, offset: Strided) -> Storage:
+    def element(o: int, c: int, i: int) -> Any:
+        return (at(x, o, c, i) - at(mean, c)) * at(gain, c) + at(offset, c)
+
+    return tabulate(x.shape, x.storage.dtype, element)
+
+
+def batch_norm_backward(
+    dy: Strided, x: Strided, mean: Strided, gain: Strided
+) -> tuple[Storage, Storage, Storage]:
+    outer, channels, inner = x.shape
+    dtype = x.storage.dtype
+
+    def total(c: int) -> Any:
+        return sum(at(dy, o, c, i) for o, i in indices_of((outer, inner)))
+
+    def centred_total(c: int) -> Any:
+        places = indices_of((outer, inner))
+        return sum(at(dy, o, c, i) * (at(x, o, c, i) - at(mean, c)) for o, i in places)
+
+    return (
+        tabulate(x.shape, dtype, lambda o, c, i: at(dy, o, c, i) * at(gain, c)),
+        tabulate((channels,), dtype, total),
+        tabulate((channels,), dtype, centred_total),
+    )
