@@ -88,14 +88,12 @@ class Backend(Protocol):
         """`out[o, j, i] = x[o, indices[j], i]`, for 3-D `x` and 1-D int32 `indices`."""
 
     def scatter_add(self, updates: Strided, indices: Strided, size: int, /) -> Storage:
-        """`out[o, indices[j], i] += updates[o, j, i]` in order of j, on [outer, size, inner] zeros."""
+        """`out[o, indices[j], i] += updates[o, j, i]`, on zeros of shape [outer, size, inner]."""
 
-    def batch_norm(
-        self, x: Strided, mean: Strided, gain: Strided, offset: Strided, /
-    ) -> Storage:
+    def batch_norm(self, x: Strided, mean: Strided, gain: Strided, offset: Strided, /) -> Storage:
         """`(x[o, c, i] - mean[c]) * gain[c] + offset[c]`, in one float dtype."""
 
     def batch_norm_backward(
         self, dy: Strided, x: Strided, mean: Strided, gain: Strided, /
     ) -> tuple[Storage, Storage, Storage]:
-        """In one pass: `dy * gain[c]`, and per channel the sums of `dy` and `dy * (x - mean[c])`."""
+        """In one pass: `dy * gain[c]`, and each channel's sums of `dy` and `dy * (x - mean)`."""

@@ -143,7 +143,8 @@ def scatter_add(updates: Strided, indices: Strided, size: int) -> Storage:
     outer, _, inner = updates.shape
     dtype = updates.storage.dtype
     total = np.zeros((outer, size, inner), _wide(dtype))
-    np.add.at(total, (slice(None), as_array(indices)), as_array(updates).astype(total.dtype))
+    slots: Any = (slice(None), as_array(indices))
+    np.add.at(total, slots, as_array(updates).astype(total.dtype))
     return flat(total, dtype)
 
 

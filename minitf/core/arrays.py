@@ -1,0 +1,97 @@
+"""From Python and NumPy data to an array in one of the six dtypes. The result is always a copy."""
+
+from __future__ import annotations
+
+import numbers
+from typing import Any
+
+import numpy as np
+
+from minitf.backends.interface import NUMPY_DTYPES, Array
+from minitf.core.dtypes import DTYPE_NAMES
+from minitf.core.errors import AllocationError, bad_argument, describe
+
+_DTYPE_OF_KIND = {"b": "bool", "i": "int32", "u": "int32", "f": "float32", "c": "complex64"}
+
+
+def to_array(value: Any, name: str, op: str, dtype: str | None, numbers_as: str) -> Array:
+    """`value` as `dtype`. With none, arrays keep their own and Python numbers get `numbers_as`.
+
+    Python's floats stay floats when `numbers_as` is int32 or bool, for the caller to refuse.
+    """
+    try:
+        array = _gather(value, name, op)
+        dtype = dtype or _infer_dtype(value, array, numbers_as)
+        if array.size and (array.dtype.kind == "O") != (dtype == "string"):
+            must = "hold text" if dtype == "string" else f"hold numbers, to be {dtype}"
+            raise bad_argument(op, name, must, describe(value), TypeError)
+        if array.dtype.kind == "c" and dtype != "complex64":
+            array = array.real
+        if dtype == "int32" and array.size and not np.can_cast(array.dtype, np.int32):
+            for extreme in (array.min().item(), array.max().item()):
+                if not -(2**31) - 1 < extreme < 2**31:
+                    raise bad_argument(op, name, "fit in int32", extreme)
+        with np.errstate(over="ignore"):
+            return np.array(array, NUMPY_DTYPES[dtype], order="C")
+    except MemoryError:
+        raise bad_argument(op, name, "fit in memory", describe(value), AllocationError) from None
+
+
+def first_leaf(value: Any) -> Any:
+    """The first thing in nested lists that is not itself a list."""
+    for _ in range(100):  # a list can contain itself
+        if not (isinstance(value, list | tuple) and value):
+            break
+        value = value[0]
+    return value
+
+
+def _gather(value: Any, name: str, op: str) -> Array:
+    """`value` as an array of numbers, or as an object array of str."""
+    if isinstance(value, np.ma.MaskedArray):
+        raise bad_argument(op, name, "have no mask (see .filled())", describe(value), TypeError)
+    if hasattr(value, "__dlpack__") and not hasattr(value, "__array__"):
+        value = np.from_dlpack(value)
+    try:
+        array = np.asarray(value)
+    except ValueError:
+        must = "have rows of equal length"
+        raise bad_argument(op, name, must, f"the ragged {describe(value)}") from None
+    if array.dtype.kind in "biufc":
+        return array
+    items = np.array(value, object)  # asarray would have turned [1, "a"] into all text
+    leaves = items.ravel().tolist()
+    if array.dtype.kind in "USTO":
+        if all(isinstance(leaf, str | bytes) for leaf in leaves):
+            return np.array([*map(_as_text, leaves)], object).reshape(items.shape)
+        if all(isinstance(leaf, numbers.Real | np.bool_) for leaf in leaves):
+            return np.array([*map(_as_float, leaves)]).reshape(items.shape)
+    must = "be a Tensor, an array, or (lists of) all numbers or all text"
+    raise bad_argument(op, name, must, describe(value), TypeError)
+
+
+def _as_text(leaf: str | bytes) -> str:
+    return leaf.decode("utf-8", "surrogateescape") if isinstance(leaf, bytes) else str(leaf)
+
+
+def _as_float(leaf: Any) -> float:
+    try:
+        return float(leaf)
+    except OverflowError:  # Python's integers have no limit
+        return np.inf if leaf > 0 else -np.inf
+
+
+def _infer_dtype(value: Any, array: Array, numbers_as: str) -> str:
+    kind = array.dtype.kind
+    if kind == "O":
+        return "string"
+    leaf = first_leaf(value)
+    if isinstance(leaf, numbers.Number | np.generic | list | tuple | range):
+        if kind in "bc":
+            return _DTYPE_OF_KIND[kind]
+        whole = kind in "iu" or array.size == 0
+        return numbers_as if whole or numbers_as.startswith("float") else "float32"
+    own = array.dtype if leaf is value else np.asarray(leaf).dtype
+    if own.kind == "O":  # numbers of some other type, such as fractions
+        return "float32"
+    return DTYPE_NAMES.get(own.newbyteorder("=")) or _DTYPE_OF_KIND[own.kind]

@@ -1,0 +1,72 @@
+"""What both modes do at the edges of the function that they differentiate."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
+
+from minitf.core import trees
+from minitf.core.convert import as_numeric
+from minitf.core.dtypes import gradient_dtype
+from minitf.core.errors import bad_argument, describe
+from minitf.core.primitive import identity
+from minitf.core.tensor import Tensor
+
+
+def require_function(f: Any, op: str, name: str = "f") -> None:
+    if not callable(f):
+        raise bad_argument(op, name, "be a function", describe(f), TypeError)
+
+
+def fresh_arguments(xs: Iterable[Any], op: str) -> list[Any]:
+    """The arguments, with a new alias in place of every tensor.
+
+    A function may also reach its argument by another route, such as a closure. Only the alias is
+    watched, so the two stay apart, and nested derivatives do not confuse their variables.
+    """
+    return [trees.map_leaves(lambda leaf: identity(as_numeric(leaf, "x", op)), x) for x in xs]
+
+
+def run(f: Callable[..., Any], arguments: Sequence[Any], op: str) -> Any:
+    """`f(*arguments)`, with advice if `f` wanted more of them."""
+    try:
+        return f(*arguments)
+    except TypeError as error:
+        never_started = error.__traceback__ is not None and error.__traceback__.tb_next is None
+        if never_started and "missing" in str(error) and inspect.isroutine(f):
+            raise TypeError(f"{op}: {error}. {closure_advice(op)}") from None
+        raise
+
+
+def closure_advice(op: str) -> str:
+    return (
+        f"tf.{op} passes on only what it differentiates. Give any other arguments through a "
+        "closure, as in tf.grad(lambda x: f(x, other))(x)"
+    )
+
+
+def as_outputs(result: Any, op: str) -> Any:
+    """What the function returned, as a tensor or a tree of them."""
+    return trees.map_leaves(lambda leaf: as_numeric(leaf, "the result of f", op), result)
+
+
+def as_slope(value: Any, beside: Tensor, name: str, op: str) -> Tensor:
+    """A gradient or a tangent that the user gave for the tensor `beside`."""
+    dtype = gradient_dtype(beside.dtype)
+    slope = as_numeric(value, name, op, "float64" if dtype == "float64" else None)
+    if slope.shape != beside.shape:
+        raise bad_argument(op, name, f"have shape {beside.shape}", f"shape {slope.shape}")
+    return slope if slope.dtype == dtype else slope.cast(dtype)
+
+
+def constant_slope(x: Tensor, value: float) -> Tensor:
+    """A gradient or a tangent for `x` that is `value` everywhere."""
+    scalar = as_numeric(value, "value", "grad", "float64" if x.dtype == "float64" else "float32")
+    scalar = scalar.cast(x.dtype) if x.dtype == "complex64" else scalar
+    return scalar.broadcast_to(x.shape) if x.shape else scalar
+
+
+def slope_of(x: Tensor, slopes: Mapping[Tensor, Tensor]) -> Tensor:
+    """The user's own copy of the slope found for `x`, or zeros if none was."""
+    return identity(slopes[x]) if x in slopes else constant_slope(x, 0)

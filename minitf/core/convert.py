@@ -1,0 +1,142 @@
+"""The way into every op: whatever was passed becomes a tensor of a suitable dtype, or an error."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from minitf.backends.interface import NUMPY_DTYPES, Array
+from minitf.core import layout
+from minitf.core.arrays import to_array
+from minitf.core.dtypes import FLOATS, defaults, promote
+from minitf.core.errors import bad_argument, describe
+from minitf.core.tensor import Tensor, from_storage
+
+TensorLike: TypeAlias = Tensor | ArrayLike | Sequence[Any]
+
+
+def from_array(array: Array) -> Tensor:
+    """A tensor that takes over `array`: newly made, and already in one of the six dtypes."""
+    return from_storage(np.ascontiguousarray(array).reshape(-1), array.shape)
+
+
+def as_tensor(
+    value: Any, name: str, op: str, dtype: str | None = None, numbers_as: str | None = None
+) -> Tensor:
+    """`value` as a tensor, of `dtype` if one is given. Python numbers become `numbers_as`."""
+    if type(value) is Tensor and not value.is_disposed and dtype is None:
+        return value
+    if isinstance(value, Tensor):
+        value._require_usable(op, name)
+        tensor = value._current()
+        return tensor if dtype in (None, tensor.dtype) else tensor.cast(dtype)
+    numbers_as = numbers_as or defaults.float_dtype
+    if type(value) in (int, float) and (dtype or numbers_as) in FLOATS and abs(value) < 1e38:
+        return from_storage(np.array([value], NUMPY_DTYPES[dtype or numbers_as]), (), ())
+    if isinstance(value, list | tuple) and _holds_tensor(value):
+        return _stacked(value, name, op, dtype)
+    return from_array(to_array(value, name, op, dtype, numbers_as))
+
+
+def as_numeric(value: Any, name: str, op: str, numbers_as: str | None = None) -> Tensor:
+    """A tensor of any dtype but string."""
+    x = as_tensor(value, name, op, None, numbers_as)
+    if x.dtype == "string":
+        raise bad_argument(op, name, "be numeric tensor data", "a string tensor", TypeError)
+    return x
+
+
+def as_real(value: Any, name: str, op: str, numbers_as: str | None = None) -> Tensor:
+    """An int32 or float tensor. Bools count as 0 and 1."""
+    x = as_numeric(value, name, op, numbers_as)
+    if x.dtype == "complex64":
+        raise bad_argument(op, name, "be real", "a complex64 tensor", TypeError)
+    return x.cast("int32") if x.dtype == "bool" else x
+
+
+def as_float(value: Any, name: str, op: str, numbers_as: str | None = None) -> Tensor:
+    """A float32 or float64 tensor."""
+    if type(value) is Tensor and value.dtype in FLOATS and not value.is_disposed:
+        return value
+    x = as_real(value, name, op, numbers_as)
+    return x if x.dtype in FLOATS else x.cast(defaults.float_dtype)
+
+
+def as_indices(value: Any, name: str, op: str) -> Tensor:
+    """An int32 tensor. Floats are refused: an index of 2.5 is a mistake."""
+    return _as_exactly("int32", value, name, op)
+
+
+def as_condition(value: Any, name: str, op: str) -> Tensor:
+    """A bool tensor."""
+    return _as_exactly("bool", value, name, op)
+
+
+def as_tensors(values: Any, name: str, op: str) -> list[Tensor]:
+    """A non-empty list of tensors."""
+    if not isinstance(values, list | tuple) or not values:
+        kind = ValueError if isinstance(values, list | tuple) else TypeError
+        raise bad_argument(op, name, "be a list of one or more tensors", describe(values), kind)
+    numbers_as = float_beside(*values)
+    return [as_tensor(v, f"{name}[{i}]", op, None, numbers_as) for i, v in enumerate(values)]
+
+
+def as_alike(op: str, convert: Any = as_numeric, /, **values: Any) -> list[Tensor]:
+    """Several arguments, each through `convert`, and then promoted to one dtype.
+
+    >>> [x.dtype for x in as_alike("add", a=tf.tensor(1, dtype="float64"), b=0.1)]
+    ['float64', 'float64']
+    """
+    numbers_as = float_beside(*values.values())
+    tensors = [convert(value, name, op, numbers_as) for name, value in values.items()]
+    dtype = promote(*[x.dtype for x in tensors])
+    return [x if x.dtype == dtype else x.cast(dtype) for x in tensors]
+
+
+def as_pair(
+    op: str, a: Any, b: Any, convert: Any = as_real, names: tuple[str, str] = ("a", "b")
+) -> Sequence[Tensor]:
+    """`as_alike` for two arguments, with a short cut for floats that need nothing done."""
+    if type(a) is Tensor and a.dtype in FLOATS and not a.is_disposed:
+        if type(b) is Tensor and b.dtype == a.dtype and not b.is_disposed:
+            return a, b
+        if type(b) in (int, float) and defaults.float_dtype == "float32":
+            return a, as_tensor(b, names[1], op, a.dtype)
+    return as_alike(op, convert, **{names[0]: a, names[1]: b})
+
+
+def float_beside(*values: Any) -> str | None:
+    """float64 if any tensor or array here is, so that 0.1 beside it is not rounded on the way."""
+    for value in values:
+        if isinstance(value, Tensor | np.ndarray) and value.dtype == "float64":
+            return "float64"
+    return None
+
+
+def _as_exactly(dtype: str, value: Any, name: str, op: str) -> Tensor:
+    x = as_tensor(value, name, op, None, dtype)
+    if x.dtype != dtype:
+        raise bad_argument(op, name, f"have dtype {dtype}", describe(x), TypeError)
+    return x
+
+
+def _holds_tensor(values: Sequence[Any], depth: int = 0) -> bool:
+    kinds = set(map(type, values))  # one quick pass, since the list may be long
+    if any(issubclass(kind, Tensor) for kind in kinds):
+        return True
+    if depth < layout.MAX_RANK and any(issubclass(kind, list | tuple) for kind in kinds):
+        return any(isinstance(v, list | tuple) and _holds_tensor(v, depth + 1) for v in values)
+    return False
+
+
+def _stacked(values: Sequence[Any], name: str, op: str, dtype: str | None) -> Tensor:
+    """Stack with ops, not through NumPy, so that the result stays on the tape."""
+    first = as_tensor(values[0], name, op, dtype, float_beside(*values))
+    rows = [first, *(as_tensor(value, name, op, first.dtype) for value in values[1:])]
+    if any(row.shape != first.shape for row in rows):
+        shapes = f"rows of shapes {[row.shape for row in rows][:8]}"
+        raise bad_argument(op, name, "have rows of equal shape", shapes)
+    return first.stack(rows[1:])

@@ -1,0 +1,129 @@
+"""Forward mode: carry a tangent beside each tensor, and update it as each primitive runs.
+
+Nothing is stored for later, so memory does not grow with the length of the computation. There are
+no forward rules either: each primitive's reverse rules are reused, according to its `Kind`.
+"""
+
+from __future__ import annotations
+
+import functools
+import operator
+import weakref
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from minitf.core import boundary, trees
+from minitf.core.dtypes import gradient_dtype
+from minitf.core.errors import bad_argument, describe
+from minitf.core.primitive import Kind, identity
+from minitf.core.recorders import Call, Recorder, Rules, state
+from minitf.core.tape import Tape
+from minitf.core.tensor import Tensor
+
+
+def jvp(f: Callable[..., Any], xs: Sequence[Any], tangents: Sequence[Any]) -> tuple[Any, Any]:
+    """Run `f(*xs)`. Return its value, and how fast that changes as `xs` move along `tangents`.
+
+    This is a Jacobian-vector product. One pass covers every output, for one direction.
+
+    >>> tf.jvp(lambda a, b: a * b, [2.0, 3.0], [1.0, 0.0])
+    (Tensor(6., dtype=float32), Tensor(3., dtype=float32))
+    """
+    boundary.require_function(f, "jvp")
+    if not isinstance(xs, list | tuple):
+        raise bad_argument("jvp", "xs", "be a list of the arguments for f", describe(xs), TypeError)
+    arguments = boundary.fresh_arguments(xs, "jvp")
+    directions = trees.matching_leaves(arguments, tangents, "tangents", "jvp")
+    with Tangents() as carried:
+        for x, direction in zip(trees.leaves(arguments), directions):
+            carried.put(x, boundary.as_slope(direction, x, "tangents", "jvp"))
+        value = boundary.as_outputs(boundary.run(f, arguments, "jvp"), "jvp")
+        found = {y: tangent for y in trees.leaves(value) if (tangent := carried.get(y)) is not None}
+    return value, trees.map_leaves(lambda y: boundary.slope_of(y, found), value)
+
+
+class Tangents(Recorder):
+    """The tangent of every living tensor that depends on the arguments."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._by_id: dict[int, tuple[Tensor, object]] = {}
+
+    def put(self, x: Tensor, tangent: Tensor) -> None:
+        forget = functools.partial(self._by_id.pop, id(x))  # called when x is freed
+        self._by_id[id(x)] = tangent, weakref.ref(x, forget)
+
+    def get(self, x: Tensor) -> Tensor | None:
+        return self._by_id[id(x)][0] if id(x) in self._by_id else None
+
+    def tracks(self, tensor: Tensor) -> bool:
+        return id(tensor) in self._by_id
+
+    def record(self, call: Call) -> None:
+        primitive, y = call.primitive, call.output
+        if not primitive.differentiable:
+            return
+        tangents = [
+            self.get(x) if primitive.has_rule(i) else None for i, x in enumerate(call.inputs)
+        ]
+        if all(tangent is None for tangent in tangents):
+            return
+        # Only the recorders outside this one hear how its tangents are computed.
+        with Rules(state.recorders[: state.recorders.index(self)], call):
+            if parts := _TANGENT_PARTS[primitive.kind](call, tangents):
+                total = functools.reduce(operator.add, parts).cast(gradient_dtype(y.dtype))
+                self.put(y, total if total.shape == y.shape else total.broadcast_to(y.shape))
+
+    def __exit__(self, *exception: object) -> None:
+        super().__exit__(*exception)
+        self._by_id.clear()
+
+
+def _elementwise(call: Call, tangents: list[Tensor | None]) -> list[Tensor]:
+    """The Jacobian is diagonal, and so its own transpose: the reverse rule serves as it is."""
+    return [
+        rule(tangent, call.output, *call.inputs, **call.attrs)
+        for rule, tangent in zip(call.primitive.rules, tangents)
+        if rule and tangent is not None
+    ]
+
+
+def _linear(call: Call, tangents: list[Tensor | None]) -> list[Tensor]:
+    """A linear op is its own derivative, so apply it to the tangents. Indices stay as they are."""
+    inputs = list(call.inputs)
+    for i, tangent in enumerate(tangents):
+        if call.primitive.has_rule(i):
+            inputs[i] = boundary.constant_slope(inputs[i], 0) if tangent is None else tangent
+    return [call.primitive(*inputs, **call.attrs)]
+
+
+def _bilinear(call: Call, tangents: list[Tensor | None]) -> list[Tensor]:
+    """The product rule: d(a b) = da b + a db."""
+    inputs = [x.cast(gradient_dtype(x.dtype)) if x.dtype == "int32" else x for x in call.inputs]
+    return [
+        call.primitive(*inputs[:i], tangent, *inputs[i + 1 :], **call.attrs)
+        for i, tangent in enumerate(tangents)
+        if tangent is not None
+    ]
+
+
+def _general(call: Call, tangents: list[Tensor | None]) -> list[Tensor]:
+    """The rules compute u -> J^T u, a linear map. Reverse mode transposes it, to t -> J t."""
+    u = identity(boundary.constant_slope(call.output, 0))
+    with Tape([u]) as tape:
+        gradients = call.primitive.gradients(call, u, [t is not None for t in tangents])
+        seeds = [
+            (tape.fit(dx, x), tangent)
+            for x, dx, tangent in zip(call.inputs, gradients, tangents)
+            if dx is not None and tangent is not None
+        ]
+    found = tape.backward(seeds)
+    return [found[u]] if u in found else []
+
+
+_TANGENT_PARTS = {
+    Kind.ELEMENTWISE: _elementwise,
+    Kind.LINEAR: _linear,
+    Kind.BILINEAR: _bilinear,
+    Kind.GENERAL: _general,
+}

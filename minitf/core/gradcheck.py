@@ -1,0 +1,113 @@
+"""Check derivatives against the definition: nudge the input, and see how far the output moves."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from minitf.backends.interface import Array
+from minitf.core import boundary, trees
+from minitf.core.arguments import as_int
+from minitf.core.convert import as_real, from_array
+from minitf.core.dtypes import default_dtype
+from minitf.core.forward_mode import jvp
+from minitf.core.gradients import vjp
+from minitf.core.tensor import Tensor
+
+_Function = Callable[..., Tensor]
+
+
+class GradcheckError(AssertionError, ValueError):
+    """A derivative disagrees with finite differences."""
+
+
+def gradcheck(
+    f: Callable[..., Any],
+    *xs: Any,
+    order: int = 2,
+    step: float = 1e-6,
+    rtol: float = 1e-4,
+    atol: float = 1e-6,
+) -> bool:
+    """Compare both modes with central differences at `xs`, in float64, up to `order`.
+
+    Every entry of the Jacobian is compared, so keep the inputs small, and away from kinks. Returns
+    True, or raises an AssertionError that names the input, the index and both values.
+
+    >>> tf.gradcheck(lambda a, b: tf.tanh(a * b), [0.5, -1.0], 2.0)
+    True
+    """
+    boundary.require_function(f, "gradcheck")
+    order = as_int(order, "order", "gradcheck", minimum=1)
+    random = np.random.default_rng(0)
+
+    def flat_f(*leaves: Tensor) -> Tensor:
+        result = boundary.as_outputs(f(*trees.rebuild(arguments, leaves)), "gradcheck")
+        outputs = trees.leaves(result)
+        return outputs[0] if len(outputs) == 1 else _joined(outputs)
+
+    def check(g: _Function, name: str, orders_left: int) -> None:
+        _compare(g, points, name, step, rtol, atol)
+        if orders_left > 1:
+            # A derivative along a random direction is one more function of xs, to check in turn.
+            dy = random.normal(size=g(*points).shape)
+            tangents = [random.normal(size=x.shape) for x in points]
+            check(
+                lambda *at: _joined(vjp(g, *at)[1](dy)), f"the gradient of {name}", orders_left - 1
+            )
+            check(lambda *at: jvp(g, at, tangents)[1], f"the tangent of {name}", orders_left - 1)
+
+    with default_dtype("float64"):
+        arguments = [trees.map_leaves(lambda v: as_real(v, "xs", "gradcheck"), x) for x in xs]
+        points = [x.cast("float64") for x in trees.leaves(arguments)]
+        if not points:
+            raise TypeError("gradcheck needs the point to check at: tf.gradcheck(f, x)")
+        check(flat_f, "f", order)
+    return True
+
+
+def _joined(tensors: list[Tensor]) -> Tensor:
+    first, *rest = [tensor.flatten().cast("float64") for tensor in tensors]
+    return first.concat(rest)
+
+
+def _compare(
+    g: _Function, points: list[Tensor], name: str, step: float, rtol: float, atol: float
+) -> None:
+    y, pull_back = vjp(g, *points)
+    if y.dtype == "complex64":
+        raise TypeError("gradcheck: f must return real numbers, such as [tf.real(z), tf.imag(z)]")
+    rows = {at: pull_back(_one_hot(y, at)) for at in np.ndindex(y.shape)}
+    for i, x in enumerate(points):
+        for index in np.ndindex(x.shape):
+            tangents = [np.zeros(point.shape) for point in points]
+            tangents[i] = _one_hot(x, index)
+            h = step * max(1.0, abs(float(x.numpy()[index])))
+            above, below = (_moved(g, points, tangents, distance) for distance in (h, -h))
+            expected = (above - below) / (2 * h)
+            # Subtracting nearly equal float64 values leaves their rounding error, divided by h.
+            tolerance = atol + rtol * abs(expected) + 1e-15 * abs(above) / h
+            reverse = np.reshape([row[i].numpy()[index] for row in rows.values()], y.shape)
+            for mode, found in (
+                ("reverse", reverse),
+                ("forward", jvp(g, points, tangents)[1].numpy()),
+            ):
+                for at in map(tuple, np.argwhere(~(abs(found - expected) <= tolerance)).tolist()):
+                    raise GradcheckError(
+                        f"gradcheck: {mode} mode is wrong for {name}, at output index {at}, for "
+                        f"input {i} at index {index} (value {x.numpy()[index]:.8g}): it gives "
+                        f"{found[at]:.8g}, but finite differences give {expected[at]:.8g}"
+                    )
+
+
+def _one_hot(like: Tensor, index: tuple[int, ...]) -> Array:
+    array = np.zeros(like.shape)
+    array[index] = 1
+    return array
+
+
+def _moved(g: _Function, points: list[Tensor], tangents: list[Array], distance: float) -> Array:
+    moved = [from_array(np.array(x.numpy() + distance * t)) for x, t in zip(points, tangents)]
+    return g(*moved).numpy().astype(np.float64)

@@ -1,0 +1,208 @@
+"""Chained methods and operators: `x.square().sum()` is `tf.sum(tf.square(x))`.
+
+The ops are built on tensors, so this module cannot import them. A type checker reads the class
+below as written. At run time each entry starts as a note of a name, and `bind` swaps in the
+function once the package has loaded.
+"""
+
+from __future__ import annotations
+
+import importlib
+from typing import TYPE_CHECKING
+
+from minitf.core.javascript import javascript_names
+
+
+class _Later:
+    def __init__(self, path: str) -> None:
+        self._path = path
+
+    def __getattr__(self, name: str) -> _Later:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return _Later(f"{self._path}.{name}")
+
+
+if TYPE_CHECKING:
+    import minitf as tf
+    from minitf.ops import chained, indexing, operators
+else:
+    tf = _Later("minitf")
+    chained, indexing, operators = tf.ops.chained, tf.ops.indexing, tf.ops.operators
+
+
+def bind() -> None:
+    for name, entry in list(vars(ChainedMethods).items()):
+        if isinstance(entry, _Later):
+            module, _, function = entry._path.rpartition(".")
+            setattr(ChainedMethods, name, getattr(importlib.import_module(module), function))
+
+
+@javascript_names
+class ChainedMethods:
+    __slots__ = ()
+
+    __abs__ = tf.abs
+    __add__ = operators.add
+    __and__ = operators.and_
+    __eq__ = operators.eq  # type: ignore[assignment]
+    __floordiv__ = operators.floordiv
+    __ge__ = operators.ge
+    __getitem__ = indexing.getitem
+    __gt__ = operators.gt
+    __invert__ = operators.invert
+    __le__ = operators.le
+    __lt__ = operators.lt
+    __matmul__ = operators.matmul
+    __mod__ = operators.mod
+    __mul__ = operators.mul
+    __ne__ = operators.ne  # type: ignore[assignment]
+    __neg__ = tf.neg
+    __or__ = operators.or_
+    __pos__ = tf.clone
+    __pow__ = operators.pow
+    __radd__ = operators.radd
+    __rand__ = operators.and_
+    __rfloordiv__ = operators.rfloordiv
+    __rmatmul__ = operators.rmatmul
+    __rmod__ = operators.rmod
+    __rmul__ = operators.rmul
+    __ror__ = operators.or_
+    __rpow__ = operators.rpow
+    __rsub__ = operators.rsub
+    __rtruediv__ = operators.rtruediv
+    __rxor__ = operators.xor
+    __sub__ = operators.sub
+    __truediv__ = operators.truediv
+    __xor__ = operators.xor
+
+    abs = tf.abs
+    acos = tf.acos
+    acosh = tf.acosh
+    add = tf.add
+    add_strict = tf.add_strict
+    all = tf.all
+    any = tf.any
+    argmax = tf.argmax
+    argmin = tf.argmin
+    as1d = chained.flatten
+    as2d = chained.as2d
+    as3d = chained.as3d
+    as4d = chained.as4d
+    as5d = chained.as5d
+    as_scalar = chained.as_scalar
+    as_type = tf.cast
+    asin = tf.asin
+    asinh = tf.asinh
+    atan = tf.atan
+    atan2 = tf.atan2
+    atanh = tf.atanh
+    batch_norm = tf.batch_norm
+    batch_normalization = tf.batch_normalization
+    batch_to_space_nd = tf.batch_to_space_nd
+    broadcast_to = tf.broadcast_to
+    buffer = chained.buffer
+    cast = tf.cast
+    ceil = tf.ceil
+    clip_by_value = tf.clip_by_value
+    clone = tf.clone
+    concat = chained.concat
+    cos = tf.cos
+    cosh = tf.cosh
+    div = tf.div
+    div_no_nan = tf.div_no_nan
+    div_strict = tf.div_strict
+    dot = tf.dot
+    elu = tf.elu
+    equal = tf.equal
+    equal_strict = tf.equal_strict
+    erf = tf.erf
+    exp = tf.exp
+    expand_dims = tf.expand_dims
+    expm1 = tf.expm1
+    flatten = chained.flatten
+    floor = tf.floor
+    floor_div = tf.floor_div
+    gather = tf.gather
+    greater = tf.greater
+    greater_equal = tf.greater_equal
+    greater_equal_strict = tf.greater_equal_strict
+    greater_strict = tf.greater_strict
+    is_finite = tf.is_finite
+    is_inf = tf.is_inf
+    is_nan = tf.is_nan
+    leaky_relu = tf.leaky_relu
+    less = tf.less
+    less_equal = tf.less_equal
+    less_equal_strict = tf.less_equal_strict
+    less_strict = tf.less_strict
+    log = tf.log
+    log1p = tf.log1p
+    log_sigmoid = tf.log_sigmoid
+    log_softmax = tf.log_softmax
+    logical_and = tf.logical_and
+    logical_not = tf.logical_not
+    logical_or = tf.logical_or
+    logical_xor = tf.logical_xor
+    logsumexp = tf.logsumexp
+    matmul = tf.matmul
+    max = tf.max
+    maximum = tf.maximum
+    maximum_strict = tf.maximum_strict
+    mean = tf.mean
+    min = tf.min
+    minimum = tf.minimum
+    minimum_strict = tf.minimum_strict
+    mod = tf.mod
+    mod_strict = tf.mod_strict
+    mul = tf.mul
+    mul_strict = tf.mul_strict
+    neg = tf.neg
+    not_equal = tf.not_equal
+    not_equal_strict = tf.not_equal_strict
+    one_hot = tf.one_hot
+    ones_like = tf.ones_like
+    pad = tf.pad
+    pow = tf.pow
+    pow_strict = tf.pow_strict
+    prelu = tf.prelu
+    prod = tf.prod
+    reciprocal = tf.reciprocal
+    relu = tf.relu
+    relu6 = tf.relu6
+    reshape = chained.reshape
+    reshape_as = chained.reshape_as
+    reverse = tf.reverse
+    round = tf.round
+    rsqrt = tf.rsqrt
+    selu = tf.selu
+    sigmoid = tf.sigmoid
+    sign = tf.sign
+    sin = tf.sin
+    sinh = tf.sinh
+    slice = tf.slice
+    softmax = tf.softmax
+    softplus = tf.softplus
+    space_to_batch_nd = tf.space_to_batch_nd
+    split = tf.split
+    sqrt = tf.sqrt
+    square = tf.square
+    squared_difference = tf.squared_difference
+    squared_difference_strict = tf.squared_difference_strict
+    squeeze = tf.squeeze
+    stack = chained.stack
+    step = tf.step
+    sub = tf.sub
+    sub_strict = tf.sub_strict
+    sum = tf.sum
+    tan = tf.tan
+    tanh = tf.tanh
+    tile = tf.tile
+    to_bool = chained.to_bool
+    to_float = chained.to_float
+    to_int = chained.to_int
+    transpose = tf.transpose
+    unstack = tf.unstack
+    variable = tf.variable
+    where = chained.where
+    zeros_like = tf.zeros_like

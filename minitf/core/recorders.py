@@ -1,0 +1,79 @@
+"""Who is listening. Each primitive reports its call to every recorder active in this thread.
+
+A tape is a recorder that writes calls down, and forward mode is one that answers each call with
+a tangent. Any tool that watches a computation is one more subclass.
+"""
+
+from __future__ import annotations
+
+import threading
+import weakref
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
+
+if TYPE_CHECKING:
+    from minitf.core.primitive import Primitive
+    from minitf.core.tensor import Tensor
+
+
+class Call(NamedTuple):
+    """One use of a primitive. `attrs` are its arguments that are not tensors, such as axes."""
+
+    primitive: Primitive
+    inputs: tuple[Tensor, ...]
+    attrs: dict[str, Any]
+    output: Tensor
+
+
+class Recorder:
+    """Hears every primitive that runs inside its `with` block."""
+
+    def __init__(self) -> None:
+        existing.add(self)
+
+    def record(self, call: Call) -> None:
+        """A primitive has just run."""
+
+    def record_read(self, tensor: Tensor) -> None:
+        """The values of `tensor` are going out to Python, where no recorder can follow."""
+
+    def tracks(self, tensor: Tensor) -> bool:
+        """Whether this recorder is taking a derivative that passes through `tensor`."""
+        return False
+
+    def __enter__(self) -> Self:
+        if self in state.recorders:
+            raise ValueError(f"this {type(self).__name__} is already recording")
+        state.recorders += (self,)
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        state.recorders = tuple(other for other in state.recorders if other is not self)
+
+
+class _State(threading.local):
+    recorders: tuple[Recorder, ...] = ()  # outermost first
+    differentiating: Call | None = None  # the call whose rules are running
+    tidy_scope: weakref.WeakValueDictionary[int, Tensor] | None = None  # tensors made within it
+
+
+state = _State()
+existing: weakref.WeakSet[Recorder] = weakref.WeakSet()  # active or not, in any thread
+
+
+def is_watched(*tensors: Tensor) -> bool:
+    """Whether any active recorder is taking a derivative through one of `tensors`."""
+    return any(recorder.tracks(tensor) for recorder in state.recorders for tensor in tensors)
+
+
+class Rules:
+    """The `with` block in which derivative rules run, heard by `recorders` alone."""
+
+    def __init__(self, recorders: tuple[Recorder, ...], call: Call | None = None) -> None:
+        self._inside = recorders, call
+
+    def __enter__(self) -> None:
+        self._outside = state.recorders, state.differentiating
+        state.recorders, state.differentiating = self._inside
+
+    def __exit__(self, *exception: object) -> None:
+        state.recorders, state.differentiating = self._outside
