@@ -1,0 +1,58 @@
+"""minitf: the core of TensorFlow.js, in Python that a student can read.
+
+>>> import minitf as tf
+>>> tf.grad(lambda x: x * x)(3.0)
+Tensor(6., dtype=float32)
+"""
+
+from minitf import datasets as datasets
+from minitf import losses as losses
+from minitf import train as train
+from minitf.backends import get_backend as get_backend
+from minitf.backends import get_num_threads as get_num_threads
+from minitf.backends import set_backend as set_backend
+from minitf.backends import set_num_threads as set_num_threads
+from minitf.core import javascript as _javascript
+from minitf.core import methods as _methods
+from minitf.core.buffer import TensorBuffer as TensorBuffer
+from minitf.core.custom import custom_grad as custom_grad
+from minitf.core.custom import primitive as primitive
+from minitf.core.dtypes import default_dtype as default_dtype
+from minitf.core.forward_mode import jvp as jvp
+from minitf.core.gradcheck import gradcheck as gradcheck
+from minitf.core.gradient_tape import GradientTape as GradientTape
+from minitf.core.gradients import *
+from minitf.core.memory import *
+from minitf.core.tensor import Tensor as Tensor
+from minitf.core.variable import Variable as Variable
+from minitf.core.variable_grads import variable_grads as variable_grads
+from minitf.ops.activations import *
+from minitf.ops.arithmetic import *
+from minitf.ops.blocks import *
+from minitf.ops.casting import *
+from minitf.ops.comparison import *
+from minitf.ops.complex_numbers import *
+from minitf.ops.creation import *
+from minitf.ops.deprecated import *
+from minitf.ops.gathering import *
+from minitf.ops.joining import *
+from minitf.ops.literals import *
+from minitf.ops.losses import Reduction as Reduction
+from minitf.ops.normalization import *
+from minitf.ops.padding import *
+from minitf.ops.probabilities import *
+from minitf.ops.products import *
+from minitf.ops.reductions import *
+from minitf.ops.sampling import *
+from minitf.ops.shapes import *
+from minitf.ops.slicing import *
+from minitf.ops.strict import *
+from minitf.ops.unary import *
+from minitf.train import MomentumOptimizer as MomentumOptimizer
+from minitf.train import Optimizer as Optimizer
+from minitf.train import SGDOptimizer as SGDOptimizer
+
+__version__ = "0.1.0"
+
+_methods.bind()
+_javascript.javascript_module(__name__)

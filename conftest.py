@@ -1,0 +1,30 @@
+"""Shared by the tests and by the examples in docstrings and docs."""
+
+import numpy as np
+import pytest
+from hypothesis import HealthCheck, settings
+
+import minitf as tf
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def _names_for_examples(doctest_namespace):
+    doctest_namespace.update(tf=tf, np=np)
+
+
+@pytest.fixture(params=["python", "numpy", "cython"])
+def backend(request):
+    """Run a test once on each backend."""
+    before = tf.get_backend()
+    tf.set_backend(request.param)
+    yield request.param
+    tf.set_backend(before)

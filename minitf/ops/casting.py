@@ -1,0 +1,49 @@
+"""The same values in another dtype."""
+
+from __future__ import annotations
+
+from minitf import backends
+from minitf.core.convert import TensorLike, as_tensor
+from minitf.core.dtypes import as_dtype, gradient_dtype
+from minitf.core.errors import bad_argument
+from minitf.core.primitive import Kind, Primitive, identity
+from minitf.core.tensor import Tensor, from_storage
+
+__all__ = ["cast", "clone"]
+
+
+def _run_cast(x: Tensor, dtype: str) -> Tensor:
+    return from_storage(backends.active.cast(x, dtype), x.shape)
+
+
+# The engine casts every gradient back to its input's dtype, which leaves this rule nothing to do.
+_cast = Primitive("cast", _run_cast, lambda dy, y, x, dtype: dy, kind=Kind.ELEMENTWISE)
+_truncate = Primitive("truncate", _run_cast)  # from fractions to steps, which have no slope
+
+
+def cast(x: TensorLike, dtype: str) -> Tensor:
+    """Convert to another dtype.
+
+    To int32, floats round toward zero and saturate, and NaN gives 0. Complex numbers give their
+    real part. From floats to int32 or bool the gradient is zero; other casts pass it on.
+
+    >>> tf.cast([1.9, -1.9], "int32")
+    Tensor([ 1, -1], dtype=int32)
+    """
+    dtype = as_dtype(dtype, "cast")
+    t = as_tensor(x, "x", "cast", None, "float64" if dtype in ("float64", "int32") else None)
+    if t.dtype == dtype:
+        return identity(t)
+    if "string" in (t.dtype, dtype):
+        raise bad_argument("cast", "x", f"be convertible to {dtype}", t.dtype, TypeError)
+    loses_fractions = gradient_dtype(t.dtype) == t.dtype and gradient_dtype(dtype) != dtype
+    return (_truncate if loses_fractions else _cast)(t, dtype=dtype)
+
+
+def clone(x: TensorLike) -> Tensor:
+    """A new tensor with the same values. Nothing is copied, since nothing can change.
+
+    >>> tf.clone([1, 2])
+    Tensor([1., 2.], dtype=float32)
+    """
+    return identity(as_tensor(x, "x", "clone"))

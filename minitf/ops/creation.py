@@ -1,0 +1,177 @@
+"""Tensors made from a pattern: constants, ranges and one-hot rows."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from minitf import backends
+from minitf.backends.interface import NUMPY_DTYPES, Shape, Storage
+from minitf.core.arguments import as_int, as_number, as_shape
+from minitf.core.arrays import to_array
+from minitf.core.convert import TensorLike, as_indices, as_tensor, from_array
+from minitf.core.dtypes import as_dtype, defaults
+from minitf.core.errors import AllocationError, bad_argument, describe
+from minitf.core.primitive import Kind, Primitive
+from minitf.core.tensor import Tensor, from_storage, stretched
+from minitf.ops.comparison import where
+
+__all__ = [
+    "eye", "fill", "linspace", "one_hot", "ones", "ones_like", "range", "zeros", "zeros_like",
+]  # fmt: skip
+
+
+def blank_storage(size: int, dtype: str) -> Storage:
+    """Zeros, or empty strings."""
+    return np.full(size, "", object) if dtype == "string" else np.zeros(size, NUMPY_DTYPES[dtype])
+
+
+def dtype_or_float(dtype: Any, op: str) -> str:
+    return defaults.float_dtype if dtype is None else as_dtype(dtype, op)
+
+
+def _run_fill(value: Tensor, shape: Shape) -> Tensor:
+    return from_storage(backends.active.cast(stretched(value, shape), value.dtype), shape)
+
+
+_fill = Primitive("fill", _run_fill, lambda dy, y, value, shape: dy, kind=Kind.LINEAR)
+
+
+def _filled(op: str, shape: Sequence[int], value: Any, dtype: str | None) -> Tensor:
+    sizes = as_shape(shape, op)
+    element = as_tensor(value, "value", op, dtype)
+    if element.shape:
+        raise bad_argument(op, "value", "be a single value", describe(element))
+    try:
+        return _fill(element, shape=sizes)
+    except MemoryError:
+        raise bad_argument(op, "shape", "fit in memory", sizes, AllocationError) from None
+
+
+def fill(shape: Sequence[int], value: TensorLike, dtype: str | None = None) -> Tensor:
+    """A tensor with one value everywhere.
+
+    >>> tf.fill([3], 7)
+    Tensor([7., 7., 7.], dtype=float32)
+    """
+    return _filled("fill", shape, value, None if dtype is None else as_dtype(dtype, "fill"))
+
+
+def zeros(shape: Sequence[int], dtype: str | None = None) -> Tensor:
+    """A tensor of zeros.
+
+    >>> tf.zeros([2], "int32")
+    Tensor([0, 0], dtype=int32)
+    """
+    dtype = dtype_or_float(dtype, "zeros")
+    return _filled("zeros", shape, "" if dtype == "string" else 0, dtype)
+
+
+def ones(shape: Sequence[int], dtype: str | None = None) -> Tensor:
+    """A tensor of ones.
+
+    >>> tf.ones([2])
+    Tensor([1., 1.], dtype=float32)
+    """
+    return _filled("ones", shape, 1, dtype_or_float(dtype, "ones"))
+
+
+def zeros_like(x: TensorLike) -> Tensor:
+    """Zeros, with the shape and dtype of x.
+
+    >>> tf.zeros_like([3, 4])
+    Tensor([0., 0.], dtype=float32)
+    """
+    t = as_tensor(x, "x", "zeros_like")
+    return zeros(t.shape, t.dtype)
+
+
+def ones_like(x: TensorLike) -> Tensor:
+    """Ones, with the shape and dtype of x.
+
+    >>> tf.ones_like([3, 4])
+    Tensor([1., 1.], dtype=float32)
+    """
+    t = as_tensor(x, "x", "ones_like")
+    return _filled("ones_like", t.shape, 1, t.dtype)
+
+
+def _counting(count: int, op: str) -> Any:
+    """0, 1, ... in float64, so that a long sequence is rounded only once."""
+    try:
+        return np.arange(as_shape([count], op)[0], dtype=np.float64)
+    except MemoryError:
+        raise AllocationError(f"{op}: {count} elements do not fit in memory") from None
+
+
+def range(start: float, stop: float, step: float = 1, dtype: str | None = None) -> Tensor:
+    """From `start` up to but not including `stop`. A step of 1 counts down if `stop` is lower.
+
+    >>> tf.range(0, 7, 2)
+    Tensor([0., 2., 4., 6.], dtype=float32)
+    >>> tf.range(3, 0, dtype="int32")
+    Tensor([3, 2, 1], dtype=int32)
+    """
+    given = {"start": start, "stop": stop, "step": step}
+    start, stop, step = (as_number(value, name, "range") for name, value in given.items())
+    if step == 0 or not all(map(math.isfinite, (start, stop, step))):
+        raise bad_argument("range", "step", "get from start to stop in finitely many steps", given)
+    if step == 1 and stop < start:
+        step = -1
+    values = start + step * _counting(max(0, math.ceil(min((stop - start) / step, 1e300))), "range")
+    return from_array(to_array(values, "stop", "range", dtype_or_float(dtype, "range"), "float32"))
+
+
+def linspace(start: float, stop: float, num: int) -> Tensor:
+    """`num` evenly spaced numbers, from `start` to `stop` inclusive.
+
+    >>> tf.linspace(0, 1, 5)
+    Tensor([0.  , 0.25, 0.5 , 0.75, 1.  ], dtype=float32)
+    """
+    start, stop = as_number(start, "start", "linspace"), as_number(stop, "stop", "linspace")
+    num = as_int(num, "num", "linspace", minimum=1)
+    fractions = _counting(num, "linspace") / max(num - 1, 1)
+    with np.errstate(all="ignore"):
+        values = start * (1 - fractions) + stop * fractions  # exact at both ends
+    return as_tensor(values, "stop", "linspace", defaults.float_dtype)
+
+
+def eye(
+    num_rows: int,
+    num_columns: int | None = None,
+    batch_shape: Sequence[int] | None = None,
+    dtype: str | None = None,
+) -> Tensor:
+    """An identity matrix, or a batch of them.
+
+    >>> tf.eye(2, 3)
+    Tensor([[1., 0., 0.],
+            [0., 1., 0.]], dtype=float32)
+    """
+    rows = as_int(num_rows, "num_rows", "eye", minimum=0)
+    columns = rows if num_columns is None else as_int(num_columns, "num_columns", "eye", minimum=0)
+    batch = () if batch_shape is None else as_shape(batch_shape, "eye", "batch_shape")
+    shape = as_shape(batch + (rows, columns), "eye")
+    diagonal = range(0, rows, 1, "int32").expand_dims(1) == range(0, columns, 1, "int32")
+    return diagonal.cast(dtype_or_float(dtype, "eye")).broadcast_to(shape)
+
+
+def one_hot(
+    indices: TensorLike, depth: int, on_value: float = 1, off_value: float = 0, dtype: str = "int32"
+) -> Tensor:
+    """For each index, a row of `depth` that is on at that place. Out of range, all are off.
+
+    >>> tf.one_hot([0, 2, -1], 3)
+    Tensor([[1, 0, 0],
+            [0, 0, 1],
+            [0, 0, 0]], dtype=int32)
+    """
+    picks = as_indices(indices, "indices", "one_hot")
+    places = range(0, as_int(depth, "depth", "one_hot", minimum=0), 1, "int32")
+    dtype = as_dtype(dtype, "one_hot")
+    on = as_tensor(on_value, "on_value", "one_hot", dtype)
+    off = as_tensor(off_value, "off_value", "one_hot", dtype)
+    return where(picks.expand_dims(-1) == places, on, off)

@@ -1,0 +1,113 @@
+"""Reading from the places that indices name, and its transpose: adding into those places."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from minitf import backends
+from minitf.backends.numpy_backend import as_array
+from minitf.core import layout
+from minitf.core.arguments import as_axis, as_int
+from minitf.core.convert import TensorLike, as_indices, as_tensor, from_array
+from minitf.core.errors import bad_argument
+from minitf.core.primitive import Kind, Primitive
+from minitf.core.tensor import Tensor, from_storage
+from minitf.ops.shapes import around_axis, move_axis, run_reshape
+
+__all__ = ["gather"]
+
+
+def check_indices(indices: Tensor, size: int, op: str, name: str = "indices", low: int = 0) -> None:
+    """Kernels trust their indices, so every one is checked first: `low <= index < size`."""
+    if indices.size:
+        values = as_array(indices)
+        for extreme in (int(values.max()), int(values.min())):
+            if not low <= extreme < size:
+                raise bad_argument(
+                    op, name, f"be at least {low} and below {size}", extreme, IndexError
+                )
+
+
+def _run_take(x: Tensor, indices: Tensor, axis: int) -> Tensor:
+    check_indices(indices, x.shape[axis], "gather")
+    shape = x.shape[:axis] + indices.shape + x.shape[axis + 1 :]
+    layout.checked_size(shape, "gather")
+    flat_indices = run_reshape(indices, (indices.size,))
+    return from_storage(backends.active.gather(around_axis(x, axis), flat_indices), shape)
+
+
+def _run_scatter_add(updates: Tensor, indices: Tensor, axis: int, size: int) -> Tensor:
+    check_indices(indices, size, "scatter")
+    before, after = updates.shape[:axis], updates.shape[axis + indices.rank :]
+    layout.checked_size(before + (size,) + after, "scatter")
+    rows = run_reshape(updates, (math.prod(before), indices.size, math.prod(after)))
+    storage = backends.active.scatter_add(rows, run_reshape(indices, (indices.size,)), size)
+    return from_storage(storage, before + (size,) + after)
+
+
+# take(x, indices, axis=) replaces that axis of x with the axes of indices.
+take: Primitive = Primitive(
+    "gather",
+    _run_take,
+    lambda dy, y, x, indices, axis: scatter_add(dy, indices, axis=axis, size=x.shape[axis]),
+    None,
+    kind=Kind.LINEAR,
+)
+# scatter_add(updates, indices, axis=, size=) goes back, and adds up where an index repeats.
+scatter_add: Primitive = Primitive(
+    "scatter_add",
+    _run_scatter_add,
+    lambda dy, y, updates, indices, axis, size: take(dy, indices, axis=axis),
+    None,
+    kind=Kind.LINEAR,
+)
+
+
+def flat_index(coordinates: Sequence[Tensor], sizes: Sequence[int], op: str) -> Tensor:
+    """Checked coordinates, one tensor for each axis of `sizes`, as row-major positions."""
+    if math.prod(sizes) >= 2**31:
+        raise ValueError(
+            f"{op}: int32 indices cannot address every element of shape {tuple(sizes)}"
+        )
+    position = coordinates[0]
+    for axis, (coordinate, size) in enumerate(zip(coordinates, sizes)):
+        check_indices(coordinate, size, op)
+        if axis:
+            position = position * size + coordinate
+    return position
+
+
+def gather(x: TensorLike, indices: TensorLike, axis: int = 0, batch_dims: int = 0) -> Tensor:
+    """Pick slices along an axis. The result has the axes of `indices` in place of that one.
+
+    The first `batch_dims` axes of x and of `indices` match up: each example has its own indices.
+
+    >>> tf.gather([10, 20, 30], [2, 0, 2])
+    Tensor([30., 10., 30.], dtype=float32)
+    >>> tf.gather([[1, 2], [3, 4]], [1, 0], axis=1, batch_dims=1)
+    Tensor([2., 3.], dtype=float32)
+    """
+    t, picks = as_tensor(x, "x", "gather"), as_indices(indices, "indices", "gather")
+    axis = as_axis(axis, t.rank, "gather")
+    shared = as_int(batch_dims, "batch_dims", "gather", minimum=-picks.rank)
+    shared += picks.rank if shared < 0 else 0
+    if shared == 0:
+        return take(t, picks, axis=axis)
+    batch = t.shape[:shared]
+    if shared > axis or picks.shape[:shared] != batch:
+        must = f"count leading axes before axis {axis} that {t.shape} and {picks.shape} share"
+        raise bad_argument("gather", "batch_dims", must, batch_dims)
+    # Lay the examples end to end along the axis, and move each one's indices along with it.
+    examples, length = math.prod(batch), t.shape[axis]
+    between, after = t.shape[shared:axis], t.shape[axis + 1 :]
+    stacked = t.reshape([examples, math.prod(between), length, math.prod(after)])
+    joined = move_axis(stacked, 0, 1).reshape(
+        [math.prod(between), examples * length, math.prod(after)]
+    )
+    example = from_array(np.arange(examples, dtype=np.int32).reshape(examples, 1))
+    own_picks = picks.reshape([examples, math.prod(picks.shape[shared:])])
+    picked = take(joined, flat_index([example, own_picks], [examples, length], "gather"), axis=1)
+    return move_axis(picked, 1, 0).reshape(batch + between + picks.shape[shared:] + after)

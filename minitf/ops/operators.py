@@ -1,0 +1,147 @@
+"""Python's operators on tensors. Named ops follow TensorFlow.js, but these follow Python.
+
+So `ints + 1` stays int32, `ints / ints` is a true division, and `ints // 2` rounds down.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from minitf.core.convert import TensorLike, as_tensor, float_beside
+from minitf.core.dtypes import defaults
+from minitf.core.tensor import Tensor
+from minitf.ops import arithmetic, comparison, products
+
+_WHOLE = ("bool", "int32")
+
+
+def _beside(x: Tensor, other: Any, op: str) -> Any:
+    """A Python integer beside whole numbers is an int32, not the usual float."""
+    if x.dtype not in _WHOLE:
+        return other
+    tensor = as_tensor(other, "b", op, None, "int32")
+    return tensor if tensor.dtype == "int32" or isinstance(other, Tensor) else other
+
+
+def _fractional(x: Tensor, other: Any) -> Tensor:
+    return x.cast(float_beside(other) or defaults.float_dtype) if x.dtype in _WHOLE else x
+
+
+def add(x: Tensor, other: TensorLike) -> Tensor:
+    return arithmetic.add(x, _beside(x, other, "add"))
+
+
+def radd(x: Tensor, other: TensorLike) -> Tensor:
+    return arithmetic.add(_beside(x, other, "add"), x)
+
+
+def sub(x: Tensor, other: TensorLike) -> Tensor:
+    return arithmetic.sub(x, _beside(x, other, "sub"))
+
+
+def rsub(x: Tensor, other: TensorLike) -> Tensor:
+    return arithmetic.sub(_beside(x, other, "sub"), x)
+
+
+def mul(x: Tensor, other: TensorLike) -> Tensor:
+    return arithmetic.mul(x, _beside(x, other, "mul"))
+
+
+def rmul(x: Tensor, other: TensorLike) -> Tensor:
+    return arithmetic.mul(_beside(x, other, "mul"), x)
+
+
+def truediv(x: Tensor, other: TensorLike) -> Tensor:
+    return arithmetic.div(_fractional(x, other), other)
+
+
+def rtruediv(x: Tensor, other: TensorLike) -> Tensor:
+    return arithmetic.div(other, _fractional(x, other))
+
+
+def floordiv(x: Tensor, other: TensorLike) -> Tensor:
+    return arithmetic.floor_div(x, _beside(x, other, "floor_div"))
+
+
+def rfloordiv(x: Tensor, other: TensorLike) -> Tensor:
+    return arithmetic.floor_div(_beside(x, other, "floor_div"), x)
+
+
+def mod(x: Tensor, other: TensorLike) -> Tensor:
+    return arithmetic.mod(x, _beside(x, other, "mod"))
+
+
+def rmod(x: Tensor, other: TensorLike) -> Tensor:
+    return arithmetic.mod(_beside(x, other, "mod"), x)
+
+
+def pow(x: Tensor, other: TensorLike) -> Tensor:
+    if type(other) is int and other == 2:
+        return x.square()  # the commonest power needs no logarithms
+    if isinstance(other, int | np.integer) and other < 0:
+        return arithmetic.pow(x, other)  # a fraction, as 2 ** -1 is in Python
+    return arithmetic.pow(x, _beside(x, other, "pow"))
+
+
+def rpow(x: Tensor, other: TensorLike) -> Tensor:
+    return arithmetic.pow(_beside(x, other, "pow"), x)
+
+
+def matmul(x: Tensor, other: TensorLike) -> Tensor:
+    return products.matmul(x, _beside(x, other, "matmul"))
+
+
+def rmatmul(x: Tensor, other: TensorLike) -> Tensor:
+    return products.matmul(_beside(x, other, "matmul"), x)
+
+
+def _compare(compare: Any, x: Tensor, other: Any) -> Tensor:
+    """Python falls back on identity for what is not data at all, such as `x == None`."""
+    is_data = isinstance(other, int | float | complex | str | list | tuple | range)
+    if not (is_data or hasattr(other, "__array__")):
+        return NotImplemented  # type: ignore[no-any-return]
+    return compare(x, _beside(x, other, compare.__name__))  # type: ignore[no-any-return]
+
+
+def eq(x: Tensor, other: object) -> Tensor:
+    return _compare(comparison.equal, x, other)
+
+
+def ne(x: Tensor, other: object) -> Tensor:
+    return _compare(comparison.not_equal, x, other)
+
+
+def lt(x: Tensor, other: TensorLike) -> Tensor:
+    return comparison.less(x, _beside(x, other, "less"))
+
+
+def le(x: Tensor, other: TensorLike) -> Tensor:
+    return comparison.less_equal(x, _beside(x, other, "less_equal"))
+
+
+def gt(x: Tensor, other: TensorLike) -> Tensor:
+    return comparison.greater(x, _beside(x, other, "greater"))
+
+
+def ge(x: Tensor, other: TensorLike) -> Tensor:
+    return comparison.greater_equal(x, _beside(x, other, "greater_equal"))
+
+
+def and_(x: Tensor, other: TensorLike) -> Tensor:
+    return (comparison.bitwise_and if x.dtype == "int32" else comparison.logical_and)(x, other)
+
+
+def or_(x: Tensor, other: TensorLike) -> Tensor:
+    if x.dtype == "int32":
+        return x + other - (x & other)  # the sum counts each shared bit twice
+    return comparison.logical_or(x, other)
+
+
+def xor(x: Tensor, other: TensorLike) -> Tensor:
+    return (x | other) - (x & other) if x.dtype == "int32" else comparison.logical_xor(x, other)
+
+
+def invert(x: Tensor) -> Tensor:
+    return -1 - x if x.dtype == "int32" else comparison.logical_not(x)

@@ -1,0 +1,53 @@
+"""Growing a tensor at its edges."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from minitf.core.arguments import as_ints, as_shape
+from minitf.core.convert import TensorLike, as_tensor
+from minitf.core.errors import bad_argument, describe
+from minitf.core.tensor import Tensor
+from minitf.ops.comparison import where
+from minitf.ops.creation import ones
+from minitf.ops.slicing import embed
+
+__all__ = ["pad"]
+
+Paddings: TypeAlias = Sequence[Sequence[int]]
+
+
+def as_paddings(value: Any, name: str, op: str, count: int | None = None) -> list[tuple[int, int]]:
+    """[before, after] pairs of sizes, `count` of them if that is given."""
+    rows = value.numpy().tolist() if isinstance(value, Tensor) else value
+    rows = rows.tolist() if isinstance(rows, np.ndarray) else rows
+    if not isinstance(rows, list | tuple):
+        raise bad_argument(op, name, "be a list of pairs", describe(value), TypeError)
+    pairs = [as_ints(row, name, op, minimum=0) for row in rows]
+    if any(len(pair) != 2 for pair in pairs) or count not in (None, len(pairs)):
+        must = f"be {'a list of' if count is None else count} [before, after] pairs"
+        raise bad_argument(op, name, must, rows)
+    return [(before, after) for before, after in pairs]
+
+
+def pad(x: TensorLike, paddings: Paddings, constant_value: float | str = 0) -> Tensor:
+    """Surround x with a constant: `paddings[i]` is how much goes before and after axis i.
+
+    >>> tf.pad([1, 2], [[1, 2]], 9)
+    Tensor([9., 1., 2., 9., 9.], dtype=float32)
+    """
+    t = as_tensor(x, "x", "pad")
+    pairs = as_paddings(paddings, "paddings", "pad", t.rank)
+    shape = as_shape([sum(pair) + n for pair, n in zip(pairs, t.shape)], "pad", "paddings")
+    ranges = tuple(range(before, before + n) for (before, _), n in zip(pairs, t.shape))
+    padded = embed(t, ranges=ranges, shape=shape)
+    if isinstance(constant_value, int | float) and constant_value == 0:
+        return padded
+    # Embedding among zeros is linear. The constant is a separate step, which has no tangent.
+    constant = as_tensor(constant_value, "constant_value", "pad", t.dtype)
+    if constant.shape:
+        raise bad_argument("pad", "constant_value", "be a single value", describe(constant))
+    return where(embed(ones(t.shape, "bool"), ranges=ranges, shape=shape), padded, constant)
