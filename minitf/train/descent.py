@@ -1,0 +1,84 @@
+"""Gradient descent, plain and with momentum."""
+
+from __future__ import annotations
+
+from minitf.core.arguments import as_flag
+from minitf.core.memory import keep
+from minitf.core.tensor import Tensor
+from minitf.ops.literals import scalar
+from minitf.train.optimizer import Optimizer
+
+
+class SGDOptimizer(Optimizer):
+    """Step against the gradient."""
+
+    def update(self, value: Tensor, gradient: Tensor, *state: Tensor) -> tuple[Tensor, ...]:
+        return (value - gradient * self.learning_rate,)
+
+    def set_learning_rate(self, learning_rate: float) -> None:
+        """Use another learning rate from the next step on."""
+        self.learning_rate = self._setting(learning_rate, "learning_rate")
+
+
+class MomentumOptimizer(SGDOptimizer):
+    """Step against a decaying sum of the gradients so far, like a ball that gathers speed.
+
+    Nesterov's form steps by where that sum is heading, which damps its overshoot.
+    """
+
+    slots = ("momentum",)
+
+    def __init__(self, learning_rate: float, momentum: float, use_nesterov: bool = False) -> None:
+        super().__init__(learning_rate)
+        self.momentum = momentum
+        self.use_nesterov = as_flag(use_nesterov, "use_nesterov", "momentum")
+
+    @property
+    def momentum(self) -> float:
+        """The share of the velocity that survives each step."""
+        return float(self._momentum.item())
+
+    @momentum.setter
+    def momentum(self, momentum: float) -> None:
+        # Held as a tensor, so that `memory` counts what it does in TensorFlow.js.
+        self._momentum = keep(scalar(self._setting(momentum, "momentum"), "float64"))
+
+    def set_momentum(self, momentum: float) -> None:
+        """Use another momentum from the next step on."""
+        self.momentum = momentum
+
+    def update(self, value: Tensor, gradient: Tensor, *state: Tensor) -> tuple[Tensor, ...]:
+        momentum = self.momentum
+        velocity = state[0] * momentum + gradient
+        direction = velocity * momentum + gradient if self.use_nesterov else velocity
+        return value - direction * self.learning_rate, velocity
+
+    def dispose(self) -> None:
+        super().dispose()
+        self._momentum.dispose()
+
+
+def sgd(learning_rate: float) -> SGDOptimizer:
+    """Stochastic gradient descent: `value -= learning_rate * gradient`.
+
+    >>> w = tf.variable(1.0, name="w")
+    >>> tf.train.sgd(0.25).minimize(lambda: w * w)
+    >>> w
+    Variable(0.5, dtype=float32, name='w')
+    """
+    return SGDOptimizer(learning_rate)
+
+
+def momentum(
+    learning_rate: float, momentum: float, use_nesterov: bool = False
+) -> MomentumOptimizer:
+    """Descent with `velocity = momentum * velocity + gradient` in place of the gradient.
+
+    >>> w = tf.variable(0.0, name="w")
+    >>> optimizer = tf.train.momentum(1.0, 0.5)
+    >>> for _ in range(2):
+    ...     optimizer.minimize(lambda: w * 4)
+    >>> w  # steps of 4, then 4 + 2
+    Variable(-10., dtype=float32, name='w')
+    """
+    return MomentumOptimizer(learning_rate, momentum, use_nesterov)

@@ -1,0 +1,210 @@
+"""What every optimizer shares: find the gradients, and hand each to an update rule."""
+
+from __future__ import annotations
+
+import abc
+import inspect
+import re
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from minitf.core import boundary, javascript
+from minitf.core.arguments import as_int, as_number
+from minitf.core.convert import as_numeric, from_array
+from minitf.core.dtypes import FLOATS, default_dtype
+from minitf.core.errors import bad_argument, describe
+from minitf.core.gradients import ValueAndGrads
+from minitf.core.memory import living_tensors
+from minitf.core.tensor import Tensor
+from minitf.core.variable import Variable
+from minitf.core.variable_grads import VariableMap, differentiate_variables
+from minitf.ops.creation import zeros
+from minitf.train.slots import NamedTensor, Slots
+
+
+class _OptimizerType(abc.ABCMeta):
+    """Lets the classes answer to `fromConfig`, as their instances do to `getConfig`."""
+
+
+javascript.javascript_names(_OptimizerType)
+
+
+@javascript.javascript_names
+class Optimizer(metaclass=_OptimizerType):
+    """The base of all optimizers. A subclass names its `slots`, and defines `update`.
+
+    It also keeps each argument of `__init__` in an attribute of the same name, for `get_config`.
+    Those can be changed between steps, as in `optimizer.learning_rate *= 0.5`.
+    """
+
+    slots: ClassVar[tuple[str, ...]] = ()  #: The tensors of state that each variable has.
+
+    def __init__(self, learning_rate: float) -> None:
+        self.learning_rate = self._setting(learning_rate, "learning_rate")
+        self.iterations = 0  #: The number of steps taken.
+        self._state = Slots(self.slots)
+        self._is_disposed = False
+
+    @abc.abstractmethod
+    def update(self, value: Tensor, gradient: Tensor, *state: Tensor) -> tuple[Tensor, ...]:
+        """One variable's next value, followed by its next state."""
+
+    def initial_state(self, variable: Variable) -> tuple[Tensor, ...]:
+        """A variable's state before its first step."""
+        return tuple(zeros(variable.shape, variable.dtype) for _ in self.slots)
+
+    def minimize(
+        self,
+        f: Callable[[], Any],
+        return_cost: bool = False,
+        var_list: Iterable[Variable] | None = None,
+    ) -> Tensor | None:
+        """Take one step down the scalar `f()`, and return its value before the step if asked.
+
+        The step changes the trainable variables that `f` depends on, or only those in `var_list`.
+
+        >>> w = tf.variable(3.0)
+        >>> tf.train.sgd(0.1).minimize(lambda: w * w, return_cost=True)
+        Tensor(9., dtype=float32)
+        >>> round(w.item(), 2)
+        2.4
+        """
+        value, gradients = self._gradients(f, var_list, "minimize")
+        self._step(gradients)
+        return value if return_cost else None
+
+    def compute_gradients(
+        self, f: Callable[[], Any], var_list: Iterable[Variable] | None = None
+    ) -> ValueAndGrads:
+        """The first half of `minimize`: the value of `f()`, and the variables' gradients."""
+        value, gradients = self._gradients(f, var_list, "compute_gradients")
+        return ValueAndGrads(value, VariableMap({v: dv.clone() for v, dv in gradients.items()}))
+
+    def apply_gradients(self, variable_gradients: Mapping[Any, Any] | Iterable[Any]) -> None:
+        """The second half of `minimize`: step each variable by its gradient.
+
+        Give a mapping, or (variable, gradient) pairs. A name will do for a variable if no other
+        has it, and a gradient of None is skipped.
+        """
+        op, name = "apply_gradients", "variable_gradients"
+        gradients: dict[Variable, Tensor] = {}
+        for key, value in as_pairs(variable_gradients, name, op):
+            if value is not None:
+                variable = self._variable_for(key)
+                gradient = boundary.as_slope(value, variable, f"gradient of {variable.name}", op)
+                gradients[variable] = (
+                    gradients[variable] + gradient if variable in gradients else gradient
+                )
+        self._step(gradients)
+
+    def get_weights(self) -> list[NamedTensor]:
+        """A snapshot of the state as (name, tensor) pairs. The count of iterations comes first."""
+        self._require_usable("get_weights")
+        count = from_array(np.array(self.iterations, np.int32))
+        return [NamedTensor("iter", count), *self._state.snapshot()]
+
+    def set_weights(self, weight_values: Iterable[tuple[str, Any]]) -> None:
+        """Resume from what `get_weights` returned.
+
+        State finds its variable by name where that is unambiguous, and else in order of first use.
+        """
+        self._require_usable("set_weights")
+        pairs = as_pairs(weight_values, "weight_values", "set_weights")
+        weights = [NamedTensor(str(n), as_numeric(w, str(n), "set_weights")) for n, w in pairs]
+        if not weights or weights[0].tensor.size != 1 or weights[0].name != "iter":
+            got = f"{weights[0].name!r} first" if weights else "an empty list"
+            raise bad_argument("set_weights", "weight_values", "start with the count 'iter'", got)
+        iterations = as_int(weights[0].tensor.item(), "iter", "set_weights", minimum=0)
+        self._state.restore(weights[1:])
+        self.iterations = iterations
+
+    def get_config(self) -> dict[str, Any]:
+        """The settings, as plain values."""
+        return {name: getattr(self, name) for name in inspect.signature(type(self)).parameters}
+
+    @classmethod
+    def from_config(cls, config: Mapping[str, Any]) -> Self:
+        """A new optimizer with the settings that `get_config` gave, here or in TensorFlow.js."""
+        if not isinstance(config, Mapping):
+            raise bad_argument("from_config", "config", "be a dict", describe(config), TypeError)
+        return cls(**{re.sub("([A-Z])", r"_\1", key).lower(): v for key, v in config.items()})
+
+    def dispose(self) -> None:
+        """Free the state. The optimizer cannot be used again."""
+        self._state = Slots(self.slots)
+        self._is_disposed = True
+
+    def __repr__(self) -> str:
+        settings = ", ".join(f"{name}={value!r}" for name, value in self.get_config().items())
+        return f"{type(self).__name__}({settings})"
+
+    def _setting(self, value: Any, name: str, below: float = np.inf) -> float:
+        number = as_number(value, name, type(self).__name__)
+        if not 0 <= number < below:
+            raise bad_argument(
+                type(self).__name__, name, f"be at least 0 and below {below}", number
+            )
+        return number
+
+    def _require_usable(self, op: str) -> None:
+        if self._is_disposed:
+            raise ValueError(f"{op}: this {type(self).__name__} is disposed")
+
+    def _gradients(
+        self, f: Callable[[], Any], var_list: Iterable[Variable] | None, op: str
+    ) -> tuple[Tensor, dict[Variable, Tensor]]:
+        self._require_usable(op)
+        value, variables, gradients = differentiate_variables(f, var_list, op)
+        reached = {variable: gradients[variable] for variable in variables if variable in gradients}
+        if not reached:
+            raise ValueError(
+                f"{op}: the result of f depends on no trainable variable"
+                f"{'' if var_list is None else ' in var_list'}. Compute all of it inside f, from "
+                "the variables, with ops that have a gradient."
+            )
+        return value, reached
+
+    def _variable_for(self, key: Any) -> Variable:
+        if isinstance(key, Variable):
+            return key
+        if not isinstance(key, str):
+            must = "pair each variable, or its name, with a gradient"
+            raise bad_argument(
+                "apply_gradients", "variable_gradients", must, describe(key), TypeError
+            )
+        named = [v for v in self._state.variables() if v.name == key and not v.is_disposed]
+        named = named or [v for v in living_tensors() if isinstance(v, Variable) and v.name == key]
+        if len(named) != 1:
+            raise ValueError(
+                f"apply_gradients: {len(named)} variables are named {key!r}; use the variable"
+            )
+        return named[0]
+
+    def _step(self, gradients: dict[Variable, Tensor]) -> None:
+        """Everything is computed before anything is assigned, so an error changes nothing."""
+        self._require_usable("apply_gradients")
+        for variable in gradients:
+            if variable.dtype not in FLOATS or variable.is_disposed:
+                must = "be for float variables that are not disposed"
+                raise bad_argument("apply_gradients", "variable_gradients", must, repr(variable))
+        before = self._state.find(list(gradients), self.initial_state)
+        with default_dtype("float32"):  # or a float64 default would promote float32 variables
+            after = {v: self.update(v.clone(), dv, *before[v]) for v, dv in gradients.items()}
+        for variable, (value, *slots) in after.items():
+            variable.assign(value)
+            self._state.put(variable, slots)
+        self.iterations += 1
+
+
+def as_pairs(given: Any, name: str, op: str) -> list[tuple[Any, Any]]:
+    """(key, value) pairs from a mapping, from pairs, or from {"name", "tensor"} records."""
+    try:
+        rows = given.items() if isinstance(given, Mapping) else given
+        rows = [(r["name"], r["tensor"]) if isinstance(r, Mapping) else r for r in rows]
+        return [(key, value) for key, value in rows]
+    except (TypeError, ValueError, KeyError):
+        raise bad_argument(
+            op, name, "be a mapping or a list of pairs", describe(given), TypeError
+        ) from None
