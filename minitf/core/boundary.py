@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import inspect
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
@@ -34,7 +33,7 @@ def run(f: Callable[..., Any], arguments: Sequence[Any], op: str) -> Any:
         return f(*arguments)
     except TypeError as error:
         never_started = error.__traceback__ is not None and error.__traceback__.tb_next is None
-        if never_started and "missing" in str(error) and inspect.isroutine(f):
+        if never_started and "missing" in str(error):
             raise TypeError(f"{op}: {error}. {closure_advice(op)}") from None
         raise
 

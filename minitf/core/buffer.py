@@ -67,7 +67,8 @@ class TensorBuffer:
 
     def index_to_loc(self, index: int) -> Shape:
         """The index that lies at a place in the flat `values`."""
-        if not 0 <= as_int(index, "index", "index_to_loc") < self.size:
+        index = as_int(index, "index", "index_to_loc")
+        if not 0 <= index < self.size:
             raise bad_argument("index_to_loc", "index", f"be below {self.size}", index, IndexError)
         return tuple(index // stride % size for size, stride in zip(self.shape, self.strides))
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import itertools
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -16,7 +17,7 @@ from minitf.core.convert import as_numeric, as_tensor, float_beside, from_array
 from minitf.core.dtypes import FLOATS, promote
 from minitf.core.errors import bad_argument, describe
 from minitf.core.primitive import Gradients, JointPrimitive, Kind, Primitive, identity, same_view
-from minitf.core.recorders import Call, Recorder, is_watched
+from minitf.core.recorders import Call, Recorder, is_watched, state
 from minitf.core.tensor import Tensor
 
 
@@ -48,6 +49,9 @@ def primitive(
         for array in arrays:
             array.flags.writeable = False
         result = np.asarray(forward(*arrays, **attrs))
+        if not rules and result.dtype.kind in "fc":  # a slope may exist, and nobody has stated it
+            for recorder, x in itertools.product(state.recorders, inputs):
+                recorder.record_read(x)
         floats = [x.dtype for x in inputs if x.dtype in FLOATS]
         dtype = promote("float32", *floats) if result.dtype.kind == "f" else None
         return from_array(to_array(result, "the result of forward", name, dtype, "float32"))
@@ -139,9 +143,9 @@ def _as_gradient(value: Any, x: Tensor, name: str, may_be_smaller: bool = False)
 
 def _lost_derivative(name: str) -> Exception:
     return TypeError(
-        f"{name} reads values out with .numpy() or .item(), so its gradient cannot be "
+        f"{name} uses .numpy(), .item() or a primitive with no rules, so its gradient cannot be "
         "differentiated in turn, as forward mode and higher orders require. Write the gradient in "
-        "tensor ops, and put NumPy code in the forward function of a tf.primitive."
+        "tensor ops, and put NumPy code in the forward function of a tf.primitive that has rules."
     )
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -41,31 +41,37 @@ def gradcheck(
     """
     boundary.require_function(f, "gradcheck")
     order = as_int(order, "order", "gradcheck", minimum=1)
-    random = np.random.default_rng(0)
 
     def flat_f(*leaves: Tensor) -> Tensor:
         result = boundary.as_outputs(f(*trees.rebuild(arguments, leaves)), "gradcheck")
         outputs = trees.leaves(result)
         return outputs[0] if len(outputs) == 1 else _joined(outputs)
 
-    def check(g: _Function, name: str, orders_left: int) -> None:
-        _compare(g, points, name, step, rtol, atol)
-        if orders_left > 1:
-            # A derivative along a random direction is one more function of xs, to check in turn.
-            dy = random.normal(size=g(*points).shape)
-            tangents = [random.normal(size=x.shape) for x in points]
-            check(
-                lambda *at: _joined(vjp(g, *at)[1](dy)), f"the gradient of {name}", orders_left - 1
-            )
-            check(lambda *at: jvp(g, at, tangents)[1], f"the tangent of {name}", orders_left - 1)
-
     with default_dtype("float64"):
         arguments = [trees.map_leaves(lambda v: as_real(v, "xs", "gradcheck"), x) for x in xs]
         points = [x.cast("float64") for x in trees.leaves(arguments)]
         if not points:
             raise TypeError("gradcheck needs the point to check at: tf.gradcheck(f, x)")
-        check(flat_f, "f", order)
+        for g, name in _with_derivatives(flat_f, "f", points, order):
+            _compare(g, points, name, step, rtol, atol)
     return True
+
+
+def _with_derivatives(
+    g: _Function, name: str, points: list[Tensor], order: int
+) -> Iterator[tuple[_Function, str]]:
+    """A derivative along a random direction is one more function of xs, to check in turn."""
+    yield g, name
+    if order > 1:
+        random = np.random.default_rng(order)
+        dy = random.normal(size=g(*points).shape)
+        tangents = [random.normal(size=x.shape) for x in points]
+        yield from _with_derivatives(
+            lambda *at: _joined(vjp(g, *at)[1](dy)), f"the gradient of {name}", points, order - 1
+        )
+        yield from _with_derivatives(
+            lambda *at: jvp(g, at, tangents)[1], f"the tangent of {name}", points, order - 1
+        )
 
 
 def _joined(tensors: list[Tensor]) -> Tensor:

@@ -20,13 +20,20 @@ def _squashed(name: str) -> str:
     return name[0] + name[1:].replace("_", "").lower()
 
 
-def lookup(owner: Any, name: str) -> Any:
-    """The attribute of `owner` that JavaScript calls `name`."""
+def python_name(owner: Any, name: str) -> str | None:
+    """Our name for the attribute of `owner` that JavaScript calls `name`, if there is one."""
     if "_" not in name and name[1:] != name[1:].lower():
         wanted = _squashed(re.sub("(?<=.)(Async|Sync)$", "", _RENAMED.get(name, name)))
         for candidate in dir(owner):
             if candidate != name and _squashed(candidate) == wanted:
-                return getattr(owner, candidate)
+                return candidate
+    return None
+
+
+def lookup(owner: Any, name: str) -> Any:
+    """The attribute of `owner` that JavaScript calls `name`."""
+    if found := python_name(owner, name):
+        return getattr(owner, found)
     label = owner.__name__ if isinstance(owner, type | type(sys)) else type(owner).__name__
     raise AttributeError(f"{label!r} has no attribute {name!r}", name=name, obj=owner)
 

@@ -42,7 +42,8 @@ def memory() -> MemoryInfo:
     (2, 400)
     """
     tensors = living_tensors()
-    sizes = {id(tensor.storage): tensor.storage.nbytes for tensor in tensors}
+    storages = [getattr(x, "storage", None) for x in tensors]  # another thread may be disposing
+    sizes = {id(storage): storage.nbytes for storage in storages if storage is not None}
     return MemoryInfo(len(tensors), len(sizes), sum(sizes.values()))
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import re
 from typing import Any, Self
 
 from minitf.core import layout
@@ -16,6 +17,7 @@ from minitf.core.tensor import Tensor, packed
 # Each use takes a snapshot, so a gradient sees the value that was read, whatever comes later.
 read = Primitive("read", same_view, lambda dy, y, variable: dy, kind=Kind.ELEMENTWISE)
 
+DEFAULT_NAME = re.compile(r"variable_\d+")
 _serial_numbers = itertools.count()
 
 

@@ -36,12 +36,13 @@ class MomentumOptimizer(SGDOptimizer):
     @property
     def momentum(self) -> float:
         """The share of the velocity that survives each step."""
-        return float(self._momentum.item())
+        return self._momentum
 
     @momentum.setter
     def momentum(self, momentum: float) -> None:
-        # Held as a tensor, so that `memory` counts what it does in TensorFlow.js.
-        self._momentum = keep(scalar(self._setting(momentum, "momentum"), "float64"))
+        self._momentum = self._setting(momentum, "momentum")
+        # TensorFlow.js holds this as a tensor, and ported programs expect `memory` to count it.
+        self._counted = keep(scalar(self._momentum))
 
     def set_momentum(self, momentum: float) -> None:
         """Use another momentum from the next step on."""
@@ -55,7 +56,7 @@ class MomentumOptimizer(SGDOptimizer):
 
     def dispose(self) -> None:
         super().dispose()
-        self._momentum.dispose()
+        self._counted.dispose()
 
 
 def sgd(learning_rate: float) -> SGDOptimizer:

@@ -6,12 +6,12 @@ import abc
 import inspect
 import re
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
 from minitf.core import boundary, javascript
-from minitf.core.arguments import as_int, as_number
+from minitf.core.arguments import as_flag, as_int, as_number
 from minitf.core.convert import as_numeric, from_array
 from minitf.core.dtypes import FLOATS, default_dtype
 from minitf.core.errors import bad_argument, describe
@@ -71,6 +71,7 @@ class Optimizer(metaclass=_OptimizerType):
         >>> round(w.item(), 2)
         2.4
         """
+        return_cost = as_flag(return_cost, "return_cost", "minimize")
         value, gradients = self._gradients(f, var_list, "minimize")
         self._step(gradients)
         return value if return_cost else None
@@ -135,6 +136,12 @@ class Optimizer(metaclass=_OptimizerType):
         """Free the state. The optimizer cannot be used again."""
         self._state = Slots(self.slots)
         self._is_disposed = True
+
+    if not TYPE_CHECKING:  # or a type checker would accept an assignment to any name
+
+        def __setattr__(self, name: str, value: object) -> None:
+            # `optimizer.learningRate = 0.1` must change the rate, and not add an attribute.
+            super().__setattr__(javascript.python_name(self, name) or name, value)
 
     def __repr__(self) -> str:
         settings = ", ".join(f"{name}={value!r}" for name, value in self.get_config().items())

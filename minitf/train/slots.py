@@ -9,7 +9,7 @@ from minitf.core.errors import bad_argument
 from minitf.core.gradients import stop_gradient
 from minitf.core.memory import keep
 from minitf.core.tensor import Tensor
-from minitf.core.variable import Variable
+from minitf.core.variable import DEFAULT_NAME, Variable
 
 State = tuple[Tensor, ...]  # one tensor for each slot
 
@@ -90,6 +90,11 @@ def _match(variables: Sequence[Variable], saved: Sequence[_Saved]) -> dict[Varia
     """Pair by name where a name is unique on both sides, and what is left over in order."""
     names, saved_names = [v.name for v in variables], [s.variable_name for s in saved]
     unique = {name for name in names if names.count(name) == saved_names.count(name) == 1}
+    # Default names are serial numbers, and shift if a run makes one more variable beforehand.
+    # Where each side has some that the other lacks, those that they share are a coincidence.
+    ours, theirs = (set(filter(DEFAULT_NAME.fullmatch, side)) for side in (names, saved_names))
+    if ours - theirs and theirs - ours:
+        unique -= ours
     rest = iter([s for s in saved if s.variable_name not in unique])
     pairs = {
         v: saved[saved_names.index(v.name)] if v.name in unique else next(rest, None)

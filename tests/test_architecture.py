@@ -1,0 +1,94 @@
+"""Imports point down the list of layers, and the public names are visible to tools."""
+
+import ast
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import minitf as tf
+
+PACKAGE = Path(tf.__file__).parent
+LAYERS = [  # each may import itself and those after it
+    "__main__",
+    "cli",
+    "__init__",
+    "codegen",
+    "visual",
+    "io",
+    "layers",
+    "train",
+    "datasets",
+    "namespaces",  # the thin modules at the top of the package, such as losses.py
+    "ops",
+    "core",
+    "backends",
+]
+
+
+def layer_of(module):
+    part = [*module.split("."), "__init__"][1]
+    if part.startswith("_kernels"):
+        return "backends"
+    if part in LAYERS or (PACKAGE / part).is_dir():
+        return part
+    return "namespaces" if (PACKAGE / f"{part}.py").exists() else "__init__"
+
+
+def imported_by(node):
+    """Everything that the code imports at run time, inside functions too."""
+    if isinstance(node, ast.Import):
+        yield from (alias.name for alias in node.names)
+    elif isinstance(node, ast.ImportFrom):
+        assert not node.level, "imports are absolute"
+        yield from (f"{node.module}.{alias.name}" for alias in node.names)
+    for_checkers = (
+        isinstance(node, ast.If) and ast.unparse(node.test).split(".")[-1] == "TYPE_CHECKING"
+    )
+    for child in node.orelse if for_checkers else ast.iter_child_nodes(node):
+        yield from imported_by(child)
+
+
+IMPORTS = [
+    (".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts), name)
+    for path in sorted(PACKAGE.rglob("*.py"))
+    for name in imported_by(ast.parse(path.read_text(encoding="utf-8")))
+]
+
+
+def test_imports_point_down():
+    own = [(module, name) for module, name in IMPORTS if name.split(".")[0] == "minitf"]
+    assert ("minitf.core.tensor", "minitf.backends") in own
+    assert [
+        f"{module} imports {name}"
+        for module, name in own
+        if LAYERS.index(layer_of(name)) < LAYERS.index(layer_of(module))
+    ] == []
+
+
+def test_numpy_is_the_only_dependency():
+    assert {name.split(".")[0] for _, name in IMPORTS} - sys.stdlib_module_names == {
+        "minitf",
+        "numpy",
+    }
+
+
+def test_the_upper_layers_are_not_loaded_by_import():
+    code = "import sys, minitf; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True, timeout=60).split()
+    lazy = {f"minitf.{name}" for name in ("cli", "codegen", "visual", "io", "layers")}
+    assert "minitf.ops" in loaded and lazy.isdisjoint(loaded)
+
+
+def test_mypy_sees_chained_methods_and_not_javascript_spellings(monkeypatch):
+    api = pytest.importorskip("mypy.api")
+    monkeypatch.chdir(PACKAGE.parent)
+    code = """import minitf as tf
+reveal_type((tf.ones([2]) * 2).square().sum())
+tf.ones([1]).asScalar()
+tf.train.sgd(0.1).learningRate = 1
+"""
+    report, _, _ = api.run(["--config-file=", "--strict", "-c", code])
+    assert 'Revealed type is "minitf.core.tensor.Tensor"' in report
+    assert 'no attribute "asScalar"' in report and 'no attribute "learningRate"' in report

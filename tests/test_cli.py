@@ -1,0 +1,42 @@
+"""The command line, and the digits that it learns."""
+
+import os
+import re
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import minitf as tf
+from minitf.cli import main
+
+
+def test_the_demo_learns_the_digits():
+    environment = os.environ | {"MINITF_BACKEND": "cython", "OMP_NUM_THREADS": "1"}
+    command = [sys.executable, "-m", "minitf", "demo"]
+    lines = subprocess.check_output(command, env=environment, text=True, timeout=120).splitlines()
+    assert lines[0] == "backend: cython, threads: 1"
+    assert float(re.fullmatch(r"test accuracy: (\d\.\d{3})", lines[-1])[1]) >= 0.97
+
+
+def test_info(backend, capsys):
+    assert main(["info"]) == 0
+    facts = dict(re.findall(r"(\w+): *(.*)", capsys.readouterr().out))
+    assert (facts["minitf"], facts["backend"]) == (tf.__version__, backend)
+    assert int(facts["threads"]) == tf.get_num_threads()
+
+
+@pytest.mark.parametrize("arguments", [[], ["fly"], ["demo", "--epochs", "0"]])
+def test_bad_arguments_get_the_usage(arguments, capsys):
+    with pytest.raises(SystemExit, match="2"):
+        main(arguments)
+    assert capsys.readouterr().err.startswith("usage: minitf")
+
+
+def test_the_digits():
+    images, labels = tf.datasets.digits()
+    assert (images.shape, images.dtype, labels.dtype) == ((1797, 64), "float32", "int32")
+    assert set(images.data() * 16) == set(range(17))
+    per_digit = [178, 182, 177, 183, 181, 182, 181, 179, 174, 180]
+    assert np.bincount(labels.numpy()).tolist() == per_digit
