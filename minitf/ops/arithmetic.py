@@ -63,7 +63,10 @@ def mul(a: TensorLike, b: TensorLike) -> Tensor:
     Tensor([3., 8.], dtype=float32)
     """
     x, y = as_pair("mul", a, b, as_numeric)
-    return logical_and(x, y) if x.dtype == "bool" else _mul(x, y)
+    if x.dtype == "bool":
+        layout.broadcast_shapes("mul", x.shape, y.shape)
+        return logical_and(x, y)
+    return _mul(x, y)
 
 
 def _division(name: str, kernel: str, *rules: Rule) -> Primitive:

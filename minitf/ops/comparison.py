@@ -6,6 +6,7 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+from minitf.core import layout
 from minitf.core.convert import (
     TensorLike,
     as_condition,
@@ -124,7 +125,9 @@ def logical_xor(a: TensorLike, b: TensorLike) -> Tensor:
     >>> tf.logical_xor([True, True, False], [True, False, False])
     Tensor([False,  True, False], dtype=bool)
     """
-    return _not_equal(as_condition(a, "a", "logical_xor"), as_condition(b, "b", "logical_xor"))
+    x, y = as_condition(a, "a", "logical_xor"), as_condition(b, "b", "logical_xor")
+    layout.broadcast_shapes("logical_xor", x.shape, y.shape)
+    return _not_equal(x, y)
 
 
 def logical_not(x: TensorLike) -> Tensor:

@@ -17,6 +17,7 @@ from minitf.core.dtypes import as_dtype, defaults
 from minitf.core.errors import AllocationError, bad_argument, describe
 from minitf.core.primitive import Kind, Primitive
 from minitf.core.tensor import Tensor, from_storage, stretched
+from minitf.ops.allocation import allocating
 from minitf.ops.comparison import where
 
 __all__ = [
@@ -33,6 +34,14 @@ def dtype_or_float(dtype: Any, op: str) -> str:
     return defaults.float_dtype if dtype is None else as_dtype(dtype, op)
 
 
+def as_element(value: Any, name: str, op: str, dtype: str | None) -> Tensor:
+    """One value to repeat, as a tensor with no axes."""
+    element = as_tensor(value, name, op, dtype)
+    if element.shape:
+        raise bad_argument(op, name, "be a single value", describe(element))
+    return element
+
+
 def _run_fill(value: Tensor, shape: Shape) -> Tensor:
     return from_storage(backends.active.cast(stretched(value, shape), value.dtype), shape)
 
@@ -42,9 +51,7 @@ _fill = Primitive("fill", _run_fill, lambda dy, y, value, shape: dy, kind=Kind.L
 
 def _filled(op: str, shape: Sequence[int], value: Any, dtype: str | None) -> Tensor:
     sizes = as_shape(shape, op)
-    element = as_tensor(value, "value", op, dtype)
-    if element.shape:
-        raise bad_argument(op, "value", "be a single value", describe(element))
+    element = as_element(value, "value", op, dtype)
     try:
         return _fill(element, shape=sizes)
     except MemoryError:
@@ -101,10 +108,8 @@ def ones_like(x: TensorLike) -> Tensor:
 
 def _counting(count: int, op: str) -> Any:
     """0, 1, ... in float64, so that a long sequence is rounded only once."""
-    try:
-        return np.arange(as_shape([count], op)[0], dtype=np.float64)
-    except MemoryError:
-        raise AllocationError(f"{op}: {count} elements do not fit in memory") from None
+    with allocating((count,), op):
+        return np.arange(count, dtype=np.float64)
 
 
 def range(start: float, stop: float, step: float = 1, dtype: str | None = None) -> Tensor:
@@ -155,8 +160,9 @@ def eye(
     columns = rows if num_columns is None else as_int(num_columns, "num_columns", "eye", minimum=0)
     batch = () if batch_shape is None else as_shape(batch_shape, "eye", "batch_shape")
     shape = as_shape(batch + (rows, columns), "eye")
-    diagonal = range(0, rows, 1, "int32").expand_dims(1) == range(0, columns, 1, "int32")
-    return diagonal.cast(dtype_or_float(dtype, "eye")).broadcast_to(shape)
+    with allocating(shape, "eye"):
+        diagonal = range(0, rows, 1, "int32").expand_dims(1) == range(0, columns, 1, "int32")
+        return diagonal.cast(dtype_or_float(dtype, "eye")).broadcast_to(shape)
 
 
 def one_hot(
@@ -170,8 +176,9 @@ def one_hot(
             [0, 0, 0]], dtype=int32)
     """
     picks = as_indices(indices, "indices", "one_hot")
-    places = range(0, as_int(depth, "depth", "one_hot", minimum=0), 1, "int32")
+    depth = as_int(depth, "depth", "one_hot", minimum=0)
     dtype = as_dtype(dtype, "one_hot")
-    on = as_tensor(on_value, "on_value", "one_hot", dtype)
-    off = as_tensor(off_value, "off_value", "one_hot", dtype)
-    return where(picks.expand_dims(-1) == places, on, off)
+    on = as_element(on_value, "on_value", "one_hot", dtype)
+    off = as_element(off_value, "off_value", "one_hot", dtype)
+    with allocating(picks.shape + (depth,), "one_hot"):
+        return where(picks.expand_dims(-1) == range(0, depth, 1, "int32"), on, off)

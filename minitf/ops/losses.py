@@ -7,7 +7,7 @@ import math
 from typing import Any
 
 from minitf.core import layout
-from minitf.core.arguments import as_number
+from minitf.core.arguments import as_int, as_number
 from minitf.core.convert import TensorLike, as_alike, as_float, as_pair
 from minitf.core.errors import bad_argument, describe
 from minitf.core.tensor import Tensor
@@ -36,13 +36,14 @@ def _as_same_shape(op: str, **values: Any) -> list[Tensor]:
 
 
 def _reduced(op: str, losses: TensorLike, weights: TensorLike | None, reduction: int) -> Tensor:
-    if not isinstance(reduction, int) or reduction not in list(Reduction):
+    reduction = as_int(reduction, "reduction", op)
+    if reduction not in list(Reduction):
         raise bad_argument(op, "reduction", "be a tf.Reduction", describe(reduction))
     if weights is None:
         each = as_float(losses, "losses", op)
         if reduction == Reduction.NONE:
             return each.clone()
-        return each.sum() if reduction == Reduction.SUM else each.mean()
+        return each.sum() if reduction == Reduction.SUM else each.sum() / max(each.size, 1)
     each, scales = as_pair(op, losses, weights, as_float, ("losses", "weights"))
     shape = layout.broadcast_shapes(op, each.shape, scales.shape)
     weighted = each * scales

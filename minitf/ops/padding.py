@@ -11,8 +11,9 @@ from minitf.core.arguments import as_ints, as_shape
 from minitf.core.convert import TensorLike, as_tensor
 from minitf.core.errors import bad_argument, describe
 from minitf.core.tensor import Tensor
+from minitf.ops.allocation import allocating
 from minitf.ops.comparison import where
-from minitf.ops.creation import ones
+from minitf.ops.creation import as_element, ones
 from minitf.ops.slicing import embed
 
 __all__ = ["pad"]
@@ -43,11 +44,10 @@ def pad(x: TensorLike, paddings: Paddings, constant_value: float | str = 0) -> T
     pairs = as_paddings(paddings, "paddings", "pad", t.rank)
     shape = as_shape([sum(pair) + n for pair, n in zip(pairs, t.shape)], "pad", "paddings")
     ranges = tuple(range(before, before + n) for (before, _), n in zip(pairs, t.shape))
-    padded = embed(t, ranges=ranges, shape=shape)
-    if isinstance(constant_value, int | float) and constant_value == 0:
-        return padded
-    # Embedding among zeros is linear. The constant is a separate step, which has no tangent.
-    constant = as_tensor(constant_value, "constant_value", "pad", t.dtype)
-    if constant.shape:
-        raise bad_argument("pad", "constant_value", "be a single value", describe(constant))
-    return where(embed(ones(t.shape, "bool"), ranges=ranges, shape=shape), padded, constant)
+    with allocating(shape, "pad"):
+        padded = embed(t, ranges=ranges, shape=shape)
+        if isinstance(constant_value, int | float) and constant_value == 0:
+            return padded
+        # Embedding among zeros is linear. The constant is a separate step, which has no tangent.
+        constant = as_element(constant_value, "constant_value", "pad", t.dtype)
+        return where(embed(ones(t.shape, "bool"), ranges=ranges, shape=shape), padded, constant)

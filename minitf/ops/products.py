@@ -28,9 +28,6 @@ def _matrices(x: Tensor, batch: Shape, transposed: bool) -> View:
 def _run_matmul(a: Tensor, b: Tensor, transpose_a: bool, transpose_b: bool) -> Tensor:
     batch = layout.broadcast_shapes("matmul", a.shape[:-2], b.shape[:-2])
     left, right = _matrices(a, batch, transpose_a), _matrices(b, batch, transpose_b)
-    if left.shape[-1] != right.shape[-2]:
-        must = f"have as many rows as a has columns, with a of shape {left.shape}"
-        raise bad_argument("matmul", "b", must, f"shape {right.shape}")
     shape = left.shape[:-1] + right.shape[-1:]
     layout.checked_size(shape, "matmul")
     return from_storage(backends.active.matmul(left, right), shape)
@@ -77,6 +74,11 @@ def matmul(
     flip_b = as_flag(transpose_b, "transpose_b", "matmul")
     if not x.shape or not y.shape:
         raise bad_argument("matmul", "b" if x.shape else "a", "have at least one axis", "a scalar")
+    columns = x.shape[-2 if flip_a and x.rank > 1 else -1]
+    if columns != y.shape[-1 if flip_b or y.rank == 1 else -2]:
+        inner = "columns" if flip_b and y.rank > 1 else "rows"
+        must = f"have {columns} {inner}, to match a of shape {x.shape}"
+        raise bad_argument("matmul", "b", must, f"shape {y.shape}")
     if y.rank == 1:
         return matmul(x, y.expand_dims(1), flip_a).squeeze(-1)
     if x.rank == 1:

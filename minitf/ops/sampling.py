@@ -16,6 +16,7 @@ from minitf.core.dtypes import FLOATS
 from minitf.core.errors import bad_argument, describe
 from minitf.core.primitive import Primitive
 from minitf.core.tensor import Tensor
+from minitf.ops.allocation import allocating
 from minitf.ops.creation import dtype_or_float
 
 __all__ = [
@@ -67,7 +68,8 @@ def draw(op: str, sampler: Sampler, shape: Sequence[int], dtype: str, seed: Seed
     """Every random op comes through here, so recorders hear each draw and its seed."""
     sizes = as_shape(shape, op)
     entropy = _seeds.getrandbits(64) if seed is None else _as_entropy(seed, op)
-    return _draw(sampler=sampler, shape=sizes, dtype=dtype, seed=entropy)
+    with allocating(sizes, op):
+        return _draw(sampler=sampler, shape=sizes, dtype=dtype, seed=entropy)
 
 
 def _as_number_dtype(dtype: str | None, op: str) -> str:
@@ -125,7 +127,9 @@ def _normal(
         while (outside := np.abs(values) > limit).any():
             values[outside] = generator.standard_normal(outside.sum())
         values = values * spread + centre
-        return np.rint(values) if dtype == "int32" else values
+        if dtype == "int32":  # saturate, as `cast` does
+            values = np.rint(np.nan_to_num(values)).clip(-(2**31), 2**31 - 1)
+        return values
 
     return draw(op, sampler, shape, dtype, seed)
 

@@ -14,6 +14,7 @@ from minitf.core.errors import bad_argument
 from minitf.core.primitive import Kind, Primitive
 from minitf.core.tensor import Tensor, from_storage
 from minitf.ops import complex_numbers
+from minitf.ops.allocation import allocating
 
 __all__ = ["broadcast_to", "expand_dims", "reshape", "squeeze", "tile", "transpose"]
 
@@ -150,4 +151,6 @@ def tile(x: TensorLike, reps: Sequence[int]) -> Tensor:
     shape = as_shape([count * size for count, size in zip(counts, t.shape)], "tile", "reps")
     # Put a new axis before each old one, stretch it, and merge the pairs.
     spaced = reshape(t, [n for size in t.shape for n in (1, size)])
-    return reshape(broadcast_to(spaced, [n for pair in zip(counts, t.shape) for n in pair]), shape)
+    stretched = broadcast_to(spaced, [n for pair in zip(counts, t.shape) for n in pair])
+    with allocating(shape, "tile"):
+        return reshape(stretched, shape)

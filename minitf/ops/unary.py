@@ -54,12 +54,13 @@ def sign(x: TensorLike) -> Tensor:
 
 
 def square(x: TensorLike) -> Tensor:
-    """x * x.
+    """x * x. Bools count as 0 and 1.
 
     >>> tf.square([2, -3])
     Tensor([4., 9.], dtype=float32)
     """
     t = as_numeric(x, "x", "square")
+    t = t.cast("int32") if t.dtype == "bool" else t
     return t * t
 
 
