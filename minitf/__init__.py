@@ -8,27 +8,26 @@ Tensor(6., dtype=float32)
 from minitf import datasets as datasets
 from minitf import losses as losses
 from minitf import train as train
+from minitf.autodiff.custom import custom_grad as custom_grad
+from minitf.autodiff.custom import primitive as primitive
+from minitf.autodiff.gradcheck import gradcheck as gradcheck
+from minitf.autodiff.gradient_tape import GradientTape as GradientTape
+from minitf.autodiff.variable_grads import variable_grads as variable_grads
 from minitf.backends import get_backend as get_backend
 from minitf.backends import get_num_threads as get_num_threads
 from minitf.backends import set_backend as set_backend
 from minitf.backends import set_num_threads as set_num_threads
 from minitf.core import javascript as _javascript
 from minitf.core import methods as _methods
-from minitf.core.buffer import TensorBuffer as TensorBuffer
-from minitf.core.custom import custom_grad as custom_grad
-from minitf.core.custom import primitive as primitive
 from minitf.core.dtypes import default_dtype as default_dtype
 from minitf.core.forward_mode import jvp as jvp
-from minitf.core.gradcheck import gradcheck as gradcheck
-from minitf.core.gradient_tape import GradientTape as GradientTape
 from minitf.core.gradients import *
-from minitf.core.memory import *
 from minitf.core.tensor import Tensor as Tensor
 from minitf.core.variable import Variable as Variable
-from minitf.core.variable_grads import variable_grads as variable_grads
 from minitf.ops.activations import *
 from minitf.ops.arithmetic import *
 from minitf.ops.blocks import *
+from minitf.ops.buffer import TensorBuffer as TensorBuffer
 from minitf.ops.casting import *
 from minitf.ops.comparison import *
 from minitf.ops.complex_numbers import *
@@ -48,6 +47,7 @@ from minitf.ops.shapes import *
 from minitf.ops.slicing import *
 from minitf.ops.strict import *
 from minitf.ops.unary import *
+from minitf.runtime.memory import *
 from minitf.train import MomentumOptimizer as MomentumOptimizer
 from minitf.train import Optimizer as Optimizer
 from minitf.train import SGDOptimizer as SGDOptimizer

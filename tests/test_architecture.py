@@ -21,7 +21,9 @@ LAYERS = [  # each may import itself and those after it
     "train",
     "datasets",
     "namespaces",  # the thin modules at the top of the package, such as losses.py
+    "runtime",
     "ops",
+    "autodiff",
     "core",
     "backends",
 ]

@@ -48,7 +48,10 @@ def as_number(value: Any, name: str, op: str) -> float:
     number = _unwrapped(value)
     if not isinstance(number, numbers.Real):
         raise bad_argument(op, name, "be a number", describe(value), TypeError)
-    return float(number)
+    try:
+        return float(number)
+    except OverflowError:  # Python's integers have no limit
+        raise bad_argument(op, name, "fit in a float", describe(value)) from None
 
 
 def as_flag(value: Any, name: str, op: str) -> bool:

@@ -26,7 +26,11 @@ def from_array(array: Array) -> Tensor:
 def as_tensor(
     value: Any, name: str, op: str, dtype: str | None = None, numbers_as: str | None = None
 ) -> Tensor:
-    """`value` as a tensor, of `dtype` if one is given. Python numbers become `numbers_as`."""
+    """Argument `name` of `op` as a tensor.
+
+    `dtype` is a demand: anything is cast to it. `numbers_as` is a hint, for plain Python numbers
+    alone, since they have no dtype of their own.
+    """
     if type(value) is Tensor and not value.is_disposed and dtype is None:
         return value
     if isinstance(value, Tensor):

@@ -108,7 +108,11 @@ def _bilinear(call: Call, tangents: list[Tensor | None]) -> list[Tensor]:
 
 
 def _general(call: Call, tangents: list[Tensor | None]) -> list[Tensor]:
-    """The rules compute u -> J^T u, a linear map. Reverse mode transposes it, to t -> J t."""
+    """The rules compute u -> J^T u, a linear map. Reverse mode transposes it, to t -> J t.
+
+    Take y = max(a, b, c) where b wins. The rule sends u to (0, u, 0). Differentiating that by u,
+    with the tangents (ta, tb, tc) as its dy, gives tb. The map is linear, so any u will do.
+    """
     u = identity(boundary.constant_slope(call.output, 0))
     with Tape([u]) as tape:
         gradients = call.primitive.gradients(call, u, [t is not None for t in tangents])
@@ -117,6 +121,9 @@ def _general(call: Call, tangents: list[Tensor | None]) -> list[Tensor]:
             for x, dx, tangent in zip(call.inputs, gradients, tangents)
             if dx is not None and tangent is not None
         ]
+    if any(not tape.tracks(dx) and (dx.abs() > 0).numpy().any() for dx, _ in seeds):
+        name = call.primitive.name
+        raise ValueError(f"forward mode needs the gradient of {name} to be proportional to dy")
     found = tape.backward(seeds)
     return [found[u]] if u in found else []
 

@@ -2,6 +2,8 @@
 
 Calls are written in the order they ran, so by the time the walk reaches one, everything that
 used its output has been visited and the output's gradient is complete. No sort, no recursion.
+
+The sums here are ordinary ops, called as tensor methods, so an outer recorder hears them too.
 """
 
 from __future__ import annotations

@@ -19,7 +19,10 @@ from minitf.core.recorders import state
 
 
 class _Fields(ChainedMethods):
-    """A tensor while it is being filled in."""
+    """A tensor while it is being filled in.
+
+    `Tensor` has the same fields and refuses assignment, so changing an object's class freezes it.
+    """
 
     __slots__ = ("__weakref__", "dtype", "is_disposed", "offset", "shape", "storage", "strides")
 

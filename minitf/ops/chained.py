@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from minitf.core.buffer import TensorBuffer
 from minitf.core.convert import TensorLike, as_tensor
 from minitf.core.tensor import Tensor
 from minitf.ops import casting, comparison, joining, shapes
+from minitf.ops.buffer import TensorBuffer
 
 
 def reshape(x: Tensor, shape: int | Sequence[int], *more: int) -> Tensor:

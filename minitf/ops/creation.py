@@ -42,6 +42,11 @@ def as_element(value: Any, name: str, op: str, dtype: str | None) -> Tensor:
     return element
 
 
+def is_fraction(value: Any) -> bool:
+    """Whether `value` is a number that int32 would spoil."""
+    return isinstance(value, float | np.floating) and not float(value).is_integer()
+
+
 def _run_fill(value: Tensor, shape: Shape) -> Tensor:
     return from_storage(backends.active.cast(stretched(value, shape), value.dtype), shape)
 
@@ -166,9 +171,15 @@ def eye(
 
 
 def one_hot(
-    indices: TensorLike, depth: int, on_value: float = 1, off_value: float = 0, dtype: str = "int32"
+    indices: TensorLike,
+    depth: int,
+    on_value: float = 1,
+    off_value: float = 0,
+    dtype: str | None = None,
 ) -> Tensor:
     """For each index, a row of `depth` that is on at that place. Out of range, all are off.
+
+    The dtype is int32, unless one is given or a value is a fraction.
 
     >>> tf.one_hot([0, 2, -1], 3)
     Tensor([[1, 0, 0],
@@ -177,7 +188,9 @@ def one_hot(
     """
     picks = as_indices(indices, "indices", "one_hot")
     depth = as_int(depth, "depth", "one_hot", minimum=0)
-    dtype = as_dtype(dtype, "one_hot")
+    if dtype is None and not any(map(is_fraction, (on_value, off_value))):
+        dtype = "int32"
+    dtype = dtype_or_float(dtype, "one_hot")
     on = as_element(on_value, "on_value", "one_hot", dtype)
     off = as_element(off_value, "off_value", "one_hot", dtype)
     with allocating(picks.shape + (depth,), "one_hot"):

@@ -7,12 +7,12 @@ from collections.abc import Sequence
 from typing import Any
 
 from minitf.core.arguments import as_shape
-from minitf.core.buffer import TensorBuffer
 from minitf.core.convert import TensorLike, as_tensor
 from minitf.core.dtypes import as_dtype
 from minitf.core.errors import bad_argument
 from minitf.core.tensor import Tensor
 from minitf.core.variable import Variable
+from minitf.ops.buffer import TensorBuffer
 
 __all__ = [
     "buffer", "scalar", "tensor", "tensor1d", "tensor2d", "tensor3d", "tensor4d", "tensor5d",

@@ -13,7 +13,7 @@ from minitf.core.errors import bad_argument, describe
 from minitf.core.tensor import Tensor
 from minitf.ops.allocation import allocating
 from minitf.ops.comparison import where
-from minitf.ops.creation import as_element, ones
+from minitf.ops.creation import as_element, is_fraction, ones
 from minitf.ops.slicing import embed
 
 __all__ = ["pad"]
@@ -44,6 +44,8 @@ def pad(x: TensorLike, paddings: Paddings, constant_value: float | str = 0) -> T
     pairs = as_paddings(paddings, "paddings", "pad", t.rank)
     shape = as_shape([sum(pair) + n for pair, n in zip(pairs, t.shape)], "pad", "paddings")
     ranges = tuple(range(before, before + n) for (before, _), n in zip(pairs, t.shape))
+    if t.dtype == "int32" and is_fraction(constant_value):
+        raise bad_argument("pad", "constant_value", "be whole, since x is int32", constant_value)
     with allocating(shape, "pad"):
         padded = embed(t, ranges=ranges, shape=shape)
         if isinstance(constant_value, int | float) and constant_value == 0:

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from minitf.core.arguments import as_flag
-from minitf.core.memory import keep
 from minitf.core.tensor import Tensor
 from minitf.ops.literals import scalar
+from minitf.runtime.memory import keep
 from minitf.train.optimizer import Optimizer
 
 

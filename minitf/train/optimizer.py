@@ -10,17 +10,17 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
+from minitf.autodiff.variable_grads import VariableMap, differentiate_variables
 from minitf.core import boundary, javascript
 from minitf.core.arguments import as_flag, as_int, as_number
 from minitf.core.convert import as_numeric, from_array
 from minitf.core.dtypes import FLOATS, default_dtype
 from minitf.core.errors import bad_argument, describe
 from minitf.core.gradients import ValueAndGrads
-from minitf.core.memory import living_tensors
 from minitf.core.tensor import Tensor
 from minitf.core.variable import Variable
-from minitf.core.variable_grads import VariableMap, differentiate_variables
 from minitf.ops.creation import zeros
+from minitf.runtime.memory import living_tensors
 from minitf.train.slots import NamedTensor, Slots
 
 

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from minitf.core.errors import bad_argument
 from minitf.core.gradients import stop_gradient
-from minitf.core.memory import keep
 from minitf.core.tensor import Tensor
 from minitf.core.variable import DEFAULT_NAME, Variable
+from minitf.runtime.memory import keep
 
 State = tuple[Tensor, ...]  # one tensor for each slot
 

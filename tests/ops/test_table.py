@@ -126,7 +126,7 @@ def public_functions(namespace=tf, prefix=""):
             inspect.ismodule(value)
             and value.__name__ == f"minitf.{name}"
             and namespace is tf
-            and name not in ("backends", "cli", "core", "ops")
+            and name not in ("autodiff", "backends", "cli", "core", "ops", "runtime")
         ):
             found |= public_functions(value, f"{name}.")
     return found

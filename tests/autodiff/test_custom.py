@@ -164,3 +164,9 @@ def test_gradcheck_catches_a_fault_at_second_order_alone():
 def test_gradcheck_catches_nan_and_a_forgotten_dy(rule):
     with pytest.raises(AssertionError, match="is wrong"):
         tf.gradcheck(tf.primitive("f", np.exp, rule), 1.0)
+
+
+def test_forward_mode_refuses_a_gradient_that_forgets_dy():
+    square = tf.custom_grad(lambda x: (x * x, lambda dy: 2 * x))
+    with pytest.raises(ValueError, match="proportional to dy"):
+        tf.jvp(square, [3.0], [1.0])

@@ -1,0 +1,1 @@
+"""Times minitf beside its peers. Run `make bench`."""

@@ -1,0 +1,33 @@
+"""Which public op a primitive is running for, and which line of the user's code called that.
+
+Python's own stack already says so. Reading it only when a recorder asks costs other ops nothing.
+"""
+
+from __future__ import annotations
+
+import sys
+from types import FrameType
+from typing import NamedTuple
+
+
+class Origin(NamedTuple):
+    op: str
+    filename: str
+    line: int
+
+
+def is_library(frame: FrameType) -> bool:
+    """Whether `frame` is running minitf itself. The commands are programs like any other."""
+    module = str(frame.f_globals.get("__name__"))
+    return module.startswith("minitf.") and not module.startswith("minitf.cli.")
+
+
+def origin() -> Origin:
+    """For a recorder to call while it hears a primitive."""
+    frame = sys._getframe(1)
+    while frame.f_back and not is_library(frame):  # a user's own recorder
+        frame = frame.f_back
+    op = frame
+    while frame.f_back and is_library(frame):
+        op, frame = frame, frame.f_back
+    return Origin(op.f_code.co_name, frame.f_code.co_filename, frame.f_lineno)

@@ -1,0 +1,1 @@
+"""Watching and managing a running program: its memory and its time."""
