@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import minitf as tf
-from minitf.core import memory
+from minitf.runtime import memory
 
 
 @pytest.fixture(autouse=True)
