@@ -85,7 +85,8 @@ def _compare(
     y, pull_back = vjp(g, *points)
     if y.dtype == "complex64":
         raise TypeError("gradcheck: f must return real numbers, such as [tf.real(z), tf.imag(z)]")
-    rows = {at: pull_back(_one_hot(y, at)) for at in np.ndindex(y.shape)}
+    # Twice each row of the Jacobian: a dy of 1 would hide a rule that forgets to multiply by it.
+    rows = [pull_back(2 * _one_hot(y, at)) for at in np.ndindex(y.shape)]
     for i, x in enumerate(points):
         for index in np.ndindex(x.shape):
             tangents = [np.zeros(point.shape) for point in points]
@@ -95,11 +96,11 @@ def _compare(
             expected = (above - below) / (2 * h)
             # Subtracting nearly equal float64 values leaves their rounding error, divided by h.
             tolerance = atol + rtol * abs(expected) + 1e-15 * abs(above) / h
-            reverse = np.reshape([row[i].numpy()[index] for row in rows.values()], y.shape)
-            for mode, found in (
-                ("reverse", reverse),
-                ("forward", jvp(g, points, tangents)[1].numpy()),
-            ):
+            for mode in ("reverse", "forward"):
+                if mode == "reverse":
+                    found = np.reshape([row[i].numpy()[index] / 2 for row in rows], y.shape)
+                else:
+                    found = jvp(g, points, tangents)[1].numpy()
                 for at in map(tuple, np.argwhere(~(abs(found - expected) <= tolerance)).tolist()):
                     raise GradcheckError(
                         f"gradcheck: {mode} mode is wrong for {name}, at output index {at}, for "
