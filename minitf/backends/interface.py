@@ -53,6 +53,21 @@ class View(NamedTuple):
     offset: int
 
 
+class Window(NamedTuple):
+    """A window that slides over one, two or three spatial axes. Each field has an entry for each.
+
+    Along an axis, tap `t` of output `o` reads input `o * strides - before + t * dilations`.
+    A tap that falls outside the input reads padding.
+    """
+
+    input: Shape
+    size: Shape
+    strides: Shape
+    dilations: Shape
+    before: Shape
+    output: Shape
+
+
 def result_dtype(op: str, inputs: Sequence[Strided]) -> np.dtype[Any]:
     """Comparisons return bool, and every other elementwise op the dtype of its last input."""
     return NUMPY_DTYPES["bool"] if op in COMPARISONS else inputs[-1].storage.dtype
@@ -97,3 +112,35 @@ class Backend(Protocol):
         self, dy: Strided, x: Strided, mean: Strided, gain: Strided, /
     ) -> tuple[Storage, Storage, Storage]:
         """In one pass: `dy * gain[c]`, and each channel's sums of `dy` and `dy * (x - mean)`."""
+
+    # The window kernels take one float dtype, and channels last: x is [batch, *window.input, c].
+    # Filters are [*window.size, c, m], and give m output channels. If `depthwise`, they give m for
+    # each input channel instead: output channel `i * m + j` reads input channel `i` alone.
+
+    def convolve(self, x: Strided, filters: Strided, window: Window, depthwise: bool, /) -> Storage:
+        """[batch, *window.output, output channels]: the sum over taps of x times the filters."""
+
+    def convolve_to_input(
+        self, dy: Strided, filters: Strided, window: Window, depthwise: bool, /
+    ) -> Storage:
+        """The transpose of `convolve` as a map of x. The result has the shape of x."""
+
+    def convolve_to_filters(
+        self, x: Strided, dy: Strided, window: Window, depthwise: bool, /
+    ) -> Storage:
+        """The transpose of `convolve` as a map of the filters. The result has their shape."""
+
+    def max_pool(self, x: Strided, window: Window, /) -> Storage:
+        """[batch, *window.output, c]: each window's maximum. NaN wins, and padding is -inf."""
+
+    def max_pool_positions(self, x: Strided, window: Window, /) -> Storage:
+        """Where each first maximum is, as an int32 row-major position within `window.input`.
+
+        It is never in the padding. A window that holds only padding gives -1.
+        """
+
+    def pick(self, x: Strided, positions: Strided, /) -> Storage:
+        """`out[b, j, c] = x[b, positions[b, j, c], c]`, or 0 for a position of -1. Both are 3-D."""
+
+    def unpick(self, dy: Strided, positions: Strided, size: int, /) -> Storage:
+        """The transpose of `pick`: add `dy` into zeros of shape [batch, size, c]."""
