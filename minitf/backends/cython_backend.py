@@ -66,6 +66,13 @@ gather = _kernels.gather
 scatter_add = _kernels.scatter_add
 batch_norm = _kernels.batch_norm
 batch_norm_backward = _kernels.batch_norm_backward
+convolve = numpy_backend.convolve
+convolve_to_input = numpy_backend.convolve_to_input
+convolve_to_filters = numpy_backend.convolve_to_filters
+max_pool = numpy_backend.max_pool
+max_pool_positions = numpy_backend.max_pool_positions
+pick = numpy_backend.pick
+unpick = numpy_backend.unpick
 set_num_threads = _kernels.set_num_threads
 get_num_threads = _kernels.get_num_threads
 

@@ -8,25 +8,18 @@ from typing import Any
 
 import numpy as np
 
+from minitf.backends import numpy_windows
 from minitf.backends.interface import NUMPY_DTYPES, Array, Shape, Storage, Strided, result_dtype
+from minitf.backends.numpy_arrays import as_array as as_array
+from minitf.backends.numpy_arrays import flat, quiet
 
-_quiet = np.errstate(all="ignore")  # NaN and infinity are results, not warnings
-
-
-def as_array(x: Strided) -> Array:
-    """`x` as an n-dimensional NumPy array over the same memory."""
-    storage = x.storage
-    if 0 in x.shape:
-        return storage[:0].reshape(x.shape)
-    strides = [stride * storage.itemsize for stride in x.strides]
-    if storage.dtype.hasobject:  # the quicker constructor below is for plain numbers
-        return np.lib.stride_tricks.as_strided(storage[x.offset :], x.shape, strides)
-    return np.ndarray(x.shape, storage.dtype, storage, x.offset * storage.itemsize, strides)
-
-
-def flat(array: Any, dtype: np.dtype[Any] | None = None) -> Storage:
-    """A freshly computed array or NumPy scalar as row-major storage."""
-    return np.asarray(array, dtype, order="C").reshape(-1)
+convolve = numpy_windows.convolve
+convolve_to_input = numpy_windows.convolve_to_input
+convolve_to_filters = numpy_windows.convolve_to_filters
+max_pool = numpy_windows.max_pool
+max_pool_positions = numpy_windows.max_pool_positions
+pick = numpy_windows.pick
+unpick = numpy_windows.unpick
 
 
 def _sigmoid(x: Array) -> Any:
@@ -94,12 +87,12 @@ _ELEMENTWISE: dict[str, Callable[..., Any]] = {
 }
 
 
-@_quiet
+@quiet
 def elementwise(op: str, *inputs: Strided) -> Storage:
     return flat(_ELEMENTWISE[op](*map(as_array, inputs)), result_dtype(op, inputs))
 
 
-@_quiet
+@quiet
 def cast(x: Strided, dtype: str) -> Storage:
     values = as_array(x)
     if values.dtype.kind == "c" and dtype != "complex64":
@@ -118,7 +111,7 @@ def _wide(dtype: np.dtype[Any]) -> Any:
     return {"f": np.float64, "c": np.complex128}.get(dtype.kind, dtype)
 
 
-@_quiet
+@quiet
 def reduce(op: str, x: Strided, axes: Shape) -> Storage:
     values = as_array(x)
     fold = getattr(values, op)
@@ -129,7 +122,7 @@ def reduce(op: str, x: Strided, axes: Shape) -> Storage:
     return flat(fold(axes))
 
 
-@_quiet
+@quiet
 def matmul(a: Strided, b: Strided) -> Storage:
     return flat(np.matmul(as_array(a), as_array(b)))
 
@@ -138,7 +131,7 @@ def gather(x: Strided, indices: Strided) -> Storage:
     return flat(as_array(x)[:, as_array(indices)])
 
 
-@_quiet
+@quiet
 def scatter_add(updates: Strided, indices: Strided, size: int) -> Storage:
     outer, _, inner = updates.shape
     dtype = updates.storage.dtype
@@ -152,12 +145,12 @@ def _per_channel(x: Strided) -> Array:
     return as_array(x)[:, None]
 
 
-@_quiet
+@quiet
 def batch_norm(x: Strided, mean: Strided, gain: Strided, offset: Strided) -> Storage:
     return flat((as_array(x) - _per_channel(mean)) * _per_channel(gain) + _per_channel(offset))
 
 
-@_quiet
+@quiet
 def batch_norm_backward(
     dy: Strided, x: Strided, mean: Strided, gain: Strided
 ) -> tuple[Storage, Storage, Storage]:

@@ -15,8 +15,17 @@ from typing import Any
 
 import numpy as np
 
+from minitf.backends import numpy_windows
 from minitf.backends import python_scalars as scalars
 from minitf.backends.interface import NUMPY_DTYPES, Shape, Storage, Strided, View, result_dtype
+
+convolve = numpy_windows.convolve
+convolve_to_input = numpy_windows.convolve_to_input
+convolve_to_filters = numpy_windows.convolve_to_filters
+max_pool = numpy_windows.max_pool
+max_pool_positions = numpy_windows.max_pool_positions
+pick = numpy_windows.pick
+unpick = numpy_windows.unpick
 
 
 def indices_of(shape: Shape) -> Iterator[Shape]:
