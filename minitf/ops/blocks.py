@@ -1,4 +1,4 @@
-"""Moving blocks of neighbouring elements between the spatial axes and the batch."""
+"""Moving blocks of neighbouring elements between the spatial axes and the batch or the depth."""
 
 from __future__ import annotations
 
@@ -7,13 +7,13 @@ from collections.abc import Sequence
 from typing import Any
 
 from minitf.backends.interface import Shape
-from minitf.core.arguments import as_ints
+from minitf.core.arguments import as_choice, as_int, as_ints
 from minitf.core.convert import TensorLike, as_tensor
-from minitf.core.errors import bad_argument
+from minitf.core.errors import bad_argument, describe
 from minitf.core.tensor import Tensor
 from minitf.ops.padding import Paddings, as_paddings, pad
 
-__all__ = ["batch_to_space_nd", "space_to_batch_nd"]
+__all__ = ["batch_to_space_nd", "depth_to_space", "space_to_batch_nd"]
 
 
 def _as_blocks(
@@ -86,3 +86,29 @@ def batch_to_space_nd(x: TensorLike, block_shape: Sequence[int], crops: Paddings
     starts = [before for before, _ in pairs]
     sizes = [size - sum(pair) for pair, size in zip(pairs, space)]
     return moved.reshape([batch, *space, *rest]).slice([0, *starts], [batch, *sizes])
+
+
+def depth_to_space(x: TensorLike, block_size: int, data_format: str = "NHWC") -> Tensor:
+    """Spread the channels of each pixel over a square block of pixels, row by row.
+
+    >>> tf.depth_to_space([[[[1, 2, 3, 4]]]], 2).squeeze()
+    Tensor([[1., 2.],
+            [3., 4.]], dtype=float32)
+    """
+    op = "depth_to_space"
+    t = as_tensor(x, "x", op)
+    block = as_int(block_size, "block_size", op, minimum=1)
+    channels_first = as_choice(data_format, ("NHWC", "NCHW"), "data_format", op) == "NCHW"
+    if t.rank != 4:
+        raise bad_argument(op, "x", "have rank 4", describe(t))
+    images = t.transpose([0, 2, 3, 1]) if channels_first else t
+    batch, height, width, channels = images.shape
+    depth, left_over = divmod(channels, block * block)
+    if left_over:
+        raise bad_argument(op, "block_size", f"have a square that divides depth {channels}", block)
+    # [batch, row, column, block row, block column, depth] -> each block axis after its own axis
+    cut = images.reshape([batch, height, width, block, block, depth])
+    spread = cut.transpose([0, 1, 3, 2, 4, 5]).reshape(
+        [batch, height * block, width * block, depth]
+    )
+    return spread.transpose([0, 3, 1, 2]) if channels_first else spread

@@ -8,16 +8,18 @@ from collections.abc import Sequence
 import numpy as np
 
 from minitf import backends
+from minitf.backends.interface import Shape
 from minitf.backends.numpy_backend import as_array
 from minitf.core import layout
 from minitf.core.arguments import as_axis, as_int
 from minitf.core.convert import TensorLike, as_indices, as_tensor, from_array
-from minitf.core.errors import bad_argument
+from minitf.core.errors import bad_argument, describe
 from minitf.core.primitive import Kind, Primitive
 from minitf.core.tensor import Tensor, from_storage
+from minitf.ops.allocation import allocating
 from minitf.ops.shapes import around_axis, move_axis, run_reshape
 
-__all__ = ["gather"]
+__all__ = ["gather", "gather_nd"]
 
 
 def check_indices(indices: Tensor, size: int, op: str, name: str = "indices", low: int = 0) -> None:
@@ -66,7 +68,9 @@ scatter_add: Primitive = Primitive(
 )
 
 
-def flat_index(coordinates: Sequence[Tensor], sizes: Sequence[int], op: str) -> Tensor:
+def flat_index(
+    coordinates: Sequence[Tensor], sizes: Sequence[int], op: str, name: str = "indices"
+) -> Tensor:
     """Checked coordinates, one tensor for each axis of `sizes`, as row-major positions."""
     if math.prod(sizes) >= 2**31:
         raise ValueError(
@@ -74,10 +78,28 @@ def flat_index(coordinates: Sequence[Tensor], sizes: Sequence[int], op: str) -> 
         )
     position = coordinates[0]
     for axis, (coordinate, size) in enumerate(zip(coordinates, sizes)):
-        check_indices(coordinate, size, op)
+        check_indices(coordinate, size, op, name)
         if axis:
             position = position * size + coordinate
     return position
+
+
+def locate(
+    points: Tensor, shape: Shape, op: str, name: str = "indices"
+) -> tuple[Tensor, int, Shape]:
+    """Find the slices of `shape` that `points` name, with coordinates along their last axis.
+
+    Coordinates cover the leading axes. Counting those axes as one, this gives each point's
+    position along it, its length, and the shape of a slice.
+    """
+    if points.rank == 0 or points.shape[-1] > len(shape):
+        must = f"have a last axis of coordinates into shape {shape}"
+        raise bad_argument(op, name, must, describe(points))
+    depth = points.shape[-1]
+    if depth == 0:  # no coordinates at all name the whole tensor
+        return from_array(np.zeros(points.shape[:-1], np.int32)), 1, shape
+    positions = flat_index(points.unstack(-1), shape[:depth], op, name)
+    return positions, math.prod(shape[:depth]), shape[depth:]
 
 
 def gather(x: TensorLike, indices: TensorLike, axis: int = 0, batch_dims: int = 0) -> Tensor:
@@ -111,3 +133,17 @@ def gather(x: TensorLike, indices: TensorLike, axis: int = 0, batch_dims: int = 
     own_picks = picks.reshape([examples, math.prod(picks.shape[shared:])])
     picked = take(joined, flat_index([example, own_picks], [examples, length], "gather"), axis=1)
     return move_axis(picked, 1, 0).reshape(batch + between + picks.shape[shared:] + after)
+
+
+def gather_nd(x: TensorLike, indices: TensorLike) -> Tensor:
+    """Pick elements or slices by their coordinates, which lie along the last axis of `indices`.
+
+    >>> tf.gather_nd([[1, 2], [3, 4]], [[1, 0], [0, 1]])
+    Tensor([3., 2.], dtype=float32)
+    >>> tf.gather_nd([[1, 2], [3, 4]], [[1]])
+    Tensor([[3., 4.]], dtype=float32)
+    """
+    t, points = as_tensor(x, "x", "gather_nd"), as_indices(indices, "indices", "gather_nd")
+    positions, count, slice_shape = locate(points, t.shape, "gather_nd")
+    with allocating(positions.shape + slice_shape, "gather_nd"):
+        return take(t.reshape([count, *slice_shape]), positions, axis=0)

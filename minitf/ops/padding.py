@@ -7,16 +7,18 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from minitf.core.arguments import as_ints, as_shape
+from minitf.core.arguments import as_choice, as_ints, as_shape
 from minitf.core.convert import TensorLike, as_tensor
 from minitf.core.errors import bad_argument, describe
+from minitf.core.primitive import identity
 from minitf.core.tensor import Tensor
 from minitf.ops.allocation import allocating
 from minitf.ops.comparison import where
 from minitf.ops.creation import as_element, is_fraction, ones
-from minitf.ops.slicing import embed
+from minitf.ops.joining import concat
+from minitf.ops.slicing import embed, slice_axis
 
-__all__ = ["pad"]
+__all__ = ["mirror_pad", "pad"]
 
 Paddings: TypeAlias = Sequence[Sequence[int]]
 
@@ -53,3 +55,25 @@ def pad(x: TensorLike, paddings: Paddings, constant_value: float | str = 0) -> T
         # Embedding among zeros is linear. The constant is a separate step, which has no tangent.
         constant = as_element(constant_value, "constant_value", "pad", t.dtype)
         return where(embed(ones(t.shape, "bool"), ranges=ranges, shape=shape), padded, constant)
+
+
+def mirror_pad(x: TensorLike, paddings: Paddings, mode: str) -> Tensor:
+    """Surround x with its mirror image. "symmetric" repeats the edge, and "reflect" does not.
+
+    >>> tf.mirror_pad([1, 2, 3], [[2, 1]], "reflect")
+    Tensor([3., 2., 1., 2., 3., 2.], dtype=float32)
+    >>> tf.mirror_pad([1, 2, 3], [[2, 1]], "symmetric")
+    Tensor([2., 1., 1., 2., 3., 3.], dtype=float32)
+    """
+    t = identity(as_tensor(x, "x", "mirror_pad"))
+    pairs = as_paddings(paddings, "paddings", "mirror_pad", t.rank)
+    skip = int(as_choice(mode, ("reflect", "symmetric"), "mode", "mirror_pad") == "reflect")
+    if any(max(pair) > max(size - skip, 0) for pair, size in zip(pairs, t.shape)):
+        must = f"be {'below' if skip else 'at most'} the sizes {t.shape} in mode '{mode}'"
+        raise bad_argument("mirror_pad", "paddings", must, pairs)
+    for axis, (before, after) in enumerate(pairs):
+        if before or after:
+            forward = range(t.shape[axis])
+            head, tail = forward[skip:][:before][::-1], forward[::-1][skip:][:after]
+            t = concat([slice_axis(t, axis, head), t, slice_axis(t, axis, tail)], axis)
+    return t

@@ -8,15 +8,18 @@ from collections.abc import Sequence
 from minitf import backends
 from minitf.backends.interface import Shape
 from minitf.core import layout
-from minitf.core.arguments import Axes, as_axes, as_axis, as_flag, as_ints, as_shape
+from minitf.core.arguments import Axes, as_axes, as_axis, as_flag, as_int, as_ints, as_shape
 from minitf.core.convert import TensorLike, as_tensor
-from minitf.core.errors import bad_argument
-from minitf.core.primitive import Kind, Primitive
+from minitf.core.errors import bad_argument, describe
+from minitf.core.primitive import Kind, Primitive, identity
 from minitf.core.tensor import Tensor, from_storage
 from minitf.ops import complex_numbers
 from minitf.ops.allocation import allocating
 
-__all__ = ["broadcast_to", "expand_dims", "reshape", "squeeze", "tile", "transpose"]
+__all__ = [
+    "broadcast_args", "broadcast_to", "ensure_shape", "expand_dims", "reshape", "squeeze", "tile",
+    "transpose",
+]  # fmt: skip
 
 
 def run_reshape(x: Tensor, shape: Shape) -> Tensor:
@@ -136,6 +139,36 @@ def broadcast_to(x: TensorLike, shape: Sequence[int]) -> Tensor:
     if t.rank > len(target) or any(n not in (1, m) for n, m in zip(t.shape[::-1], target[::-1])):
         raise bad_argument("broadcast_to", "shape", f"be one that {t.shape} stretches to", target)
     return _broadcast(t, shape=target)
+
+
+def broadcast_args(s0: TensorLike, s1: TensorLike) -> Tensor:
+    """The shape that two shapes broadcast to.
+
+    >>> tf.broadcast_args([2, 1], [3])
+    Tensor([2, 3], dtype=int32)
+    """
+    op, shapes = "broadcast_args", []
+    for name, value in (("s0", s0), ("s1", s1)):
+        sizes = as_tensor(value, name, op, None, "int32")
+        if sizes.rank != 1:
+            raise bad_argument(op, name, "have rank 1", describe(sizes))
+        shapes.append(as_ints(sizes, name, op, minimum=0))
+    return as_tensor(layout.broadcast_shapes(op, *shapes), "s0", op, "int32")
+
+
+def ensure_shape(x: TensorLike, shape: Sequence[int | None]) -> Tensor:
+    """x, after a check that it has this shape. A size of None matches any.
+
+    >>> tf.ensure_shape([[1, 2]], [None, 2])
+    Tensor([[1., 2.]], dtype=float32)
+    """
+    op = "ensure_shape"
+    t = as_tensor(x, "x", op)
+    given = shape if isinstance(shape, list | tuple) else as_ints(shape, "shape", op)
+    sizes = tuple(None if n is None else as_int(n, "shape", op, minimum=0) for n in given)
+    if len(sizes) != t.rank or any(n not in (None, size) for n, size in zip(sizes, t.shape)):
+        raise bad_argument(op, "x", f"have shape {sizes}", f"shape {t.shape}")
+    return identity(t)
 
 
 def tile(x: TensorLike, reps: Sequence[int]) -> Tensor:
