@@ -161,6 +161,14 @@ CASES = [
             ),
         )
     ],
+    Case(  # the gradient as a function of dy, whose own gradient picks out the winners
+        "max_pool",
+        lambda dy: tf.grad(lambda x: tf.max_pool(x, [1, 2], 1, "valid"))(
+            tf.tensor([[[1], [5], [2], [3]]], dtype=tf.clone(dy).dtype), dy
+        ),
+        lambda dy: np.array([[[0], dy[0, 0] + dy[0, 1], [0], dy[0, 2]]]),
+        normal(1, 3, 1),
+    ),
     Case(
         "max_pool_with_argmax",
         lambda x: tf.max_pool_with_argmax(x, 2, 1, "valid").result,
