@@ -7,13 +7,16 @@ import math
 from typing import Any
 
 from minitf.core import layout
-from minitf.core.arguments import as_int, as_number
+from minitf.core.arguments import Axes, as_axes, as_int, as_number
 from minitf.core.convert import TensorLike, as_alike, as_float, as_pair
 from minitf.core.errors import bad_argument, describe
 from minitf.core.tensor import Tensor
 from minitf.ops.comparison import where
 
-__all__ = ["compute_weighted_loss", "softmax_cross_entropy"]
+__all__ = [
+    "absolute_difference", "compute_weighted_loss", "cosine_distance", "hinge_loss", "huber_loss",
+    "log_loss", "mean_squared_error", "sigmoid_cross_entropy", "softmax_cross_entropy",
+]  # fmt: skip
 
 
 class Reduction(enum.IntEnum):
@@ -33,6 +36,18 @@ def _as_same_shape(op: str, **values: Any) -> list[Tensor]:
             op, second, f"have the shape of {first}, {labels.shape}", predictions.shape
         )
     return [labels, predictions]
+
+
+def _as_setting(value: float, name: str, op: str) -> float:
+    number = as_number(value, name, op)
+    if not number >= 0:
+        raise bad_argument(op, name, "be at least 0", number)
+    return number
+
+
+def _expected(share: Tensor, surprise: Tensor) -> Tensor:
+    """share * surprise, where a class that is rightly ruled out costs nothing, not 0 * inf."""
+    return share * where((surprise == math.inf) & (share == 0), 0, surprise)
 
 
 def _reduced(op: str, losses: TensorLike, weights: TensorLike | None, reduction: int) -> Tensor:
@@ -68,6 +83,143 @@ def compute_weighted_loss(
     return _reduced("compute_weighted_loss", losses, weights, reduction)
 
 
+def absolute_difference(
+    labels: TensorLike,
+    predictions: TensorLike,
+    weights: TensorLike | None = None,
+    reduction: Reduction = Reduction.SUM_BY_NONZERO_WEIGHTS,
+) -> Tensor:
+    """|predictions - labels|.
+
+    >>> tf.losses.absolute_difference([1, 2], [2, -1])
+    Tensor(2., dtype=float32)
+    """
+    op = "absolute_difference"
+    wanted, found = _as_same_shape(op, labels=labels, predictions=predictions)
+    return _reduced(op, (found - wanted).abs(), weights, reduction)
+
+
+def mean_squared_error(
+    labels: TensorLike,
+    predictions: TensorLike,
+    weights: TensorLike | None = None,
+    reduction: Reduction = Reduction.SUM_BY_NONZERO_WEIGHTS,
+) -> Tensor:
+    """(predictions - labels) ** 2.
+
+    >>> tf.losses.mean_squared_error([1, 2], [2, -1])
+    Tensor(5., dtype=float32)
+    """
+    op = "mean_squared_error"
+    wanted, found = _as_same_shape(op, labels=labels, predictions=predictions)
+    return _reduced(op, (found - wanted).square(), weights, reduction)
+
+
+def huber_loss(
+    labels: TensorLike,
+    predictions: TensorLike,
+    weights: TensorLike | None = None,
+    delta: float = 1.0,
+    reduction: Reduction = Reduction.SUM_BY_NONZERO_WEIGHTS,
+) -> Tensor:
+    """Half the squared error up to `delta`, and a straight line beyond, so outliers pull less.
+
+    >>> tf.losses.huber_loss([0, 0], [0.5, 10], reduction=tf.Reduction.NONE)
+    Tensor([0.125, 9.5  ], dtype=float32)
+    """
+    op = "huber_loss"
+    wanted, found = _as_same_shape(op, labels=labels, predictions=predictions)
+    limit = _as_setting(delta, "delta", op)
+    error = found - wanted
+    slope = error.clip_by_value(-limit, limit)  # not through abs, whose kink hides the curve at 0
+    return _reduced(op, slope * (error - slope * 0.5), weights, reduction)
+
+
+def hinge_loss(
+    labels: TensorLike,
+    predictions: TensorLike,
+    weights: TensorLike | None = None,
+    reduction: Reduction = Reduction.SUM_BY_NONZERO_WEIGHTS,
+) -> Tensor:
+    """How far predictions fall short of +1 where the label is 1, and of -1 where it is 0.
+
+    >>> tf.losses.hinge_loss([1, 1, 0], [3, 0.25, 0.25], reduction=tf.Reduction.NONE)
+    Tensor([0.  , 0.75, 1.25], dtype=float32)
+    """
+    op = "hinge_loss"
+    wanted, found = _as_same_shape(op, labels=labels, predictions=predictions)
+    return _reduced(op, (1 - (wanted * 2 - 1) * found).relu(), weights, reduction)
+
+
+def cosine_distance(
+    labels: TensorLike,
+    predictions: TensorLike,
+    axis: Axes = None,
+    weights: TensorLike | None = None,
+    reduction: Reduction = Reduction.SUM_BY_NONZERO_WEIGHTS,
+) -> Tensor:
+    """1 - sum(labels * predictions) along `axis`, which stays with size 1.
+
+    The vectors are taken to have length 1 already.
+
+    >>> tf.losses.cosine_distance([[1, 0]], [[0.6, 0.8]], axis=1)
+    Tensor(0.4, dtype=float32)
+    """
+    op = "cosine_distance"
+    wanted, found = _as_same_shape(op, labels=labels, predictions=predictions)
+    cosine = (wanted * found).sum(as_axes(axis, found.rank, op), True)
+    return _reduced(op, 1 - cosine, weights, reduction)
+
+
+def log_loss(
+    labels: TensorLike,
+    predictions: TensorLike,
+    weights: TensorLike | None = None,
+    epsilon: float = 1e-7,
+    reduction: Reduction = Reduction.SUM_BY_NONZERO_WEIGHTS,
+) -> Tensor:
+    """-labels * log(p + epsilon) - (1 - labels) * log(1 - p + epsilon), for probabilities p.
+
+    If p comes from a sigmoid, `sigmoid_cross_entropy` of its input is more accurate.
+
+    >>> tf.losses.log_loss([1, 0], [0.5, 0.5])
+    Tensor(0.6931, dtype=float32)
+    """
+    op = "log_loss"
+    wanted, found = _as_same_shape(op, labels=labels, predictions=predictions)
+    margin = _as_setting(epsilon, "epsilon", op)
+
+    def cost(share: Tensor, probability: Tensor) -> Tensor:
+        ruled_out = (probability == 0) & (share == 0)  # masked before the log, or its slope is 0/0
+        return -share * where(ruled_out, 1, probability).log()
+
+    each = cost(wanted, found + margin) + cost(1 - wanted, 1 - found + margin)
+    return _reduced(op, each, weights, reduction)
+
+
+def sigmoid_cross_entropy(
+    multi_class_labels: TensorLike,
+    logits: TensorLike,
+    weights: TensorLike | None = None,
+    label_smoothing: float = 0,
+    reduction: Reduction = Reduction.SUM_BY_NONZERO_WEIGHTS,
+) -> Tensor:
+    """`log_loss` of sigmoid(logits): each element is its own question of yes or no.
+
+    `label_smoothing` moves the labels that share of the way to 0.5.
+
+    >>> tf.losses.sigmoid_cross_entropy([1, 1], [0, -200], reduction=tf.Reduction.NONE)
+    Tensor([  0.6931, 200.    ], dtype=float32)
+    """
+    op = "sigmoid_cross_entropy"
+    labels, scores = _as_same_shape(op, multi_class_labels=multi_class_labels, logits=logits)
+    if smoothing := as_number(label_smoothing, "label_smoothing", op):
+        labels = labels * (1 - smoothing) + smoothing / 2
+    # -log(sigmoid(z)) = softplus(-z), which is smooth at 0 and cannot overflow.
+    each = _expected(labels, (-scores).softplus()) + _expected(1 - labels, scores.softplus())
+    return _reduced(op, each, weights, reduction)
+
+
 def softmax_cross_entropy(
     onehot_labels: TensorLike,
     logits: TensorLike,
@@ -88,6 +240,4 @@ def softmax_cross_entropy(
         raise bad_argument(op, "logits", "have an axis of classes", "a scalar")
     if smoothing := as_number(label_smoothing, "label_smoothing", op):
         labels = labels * (1 - smoothing) + smoothing / max(labels.shape[-1], 1)
-    surprise = -scores.log_softmax()
-    masked = (surprise == math.inf) & (labels == 0)  # a class ruled out costs nothing, not 0 * inf
-    return _reduced(op, (labels * where(masked, 0, surprise)).sum(-1), weights, reduction)
+    return _reduced(op, _expected(labels, -scores.log_softmax()).sum(-1), weights, reduction)
