@@ -23,6 +23,7 @@ __all__ = [
     "random_normal",
     "random_standard_normal",
     "random_uniform",
+    "random_uniform_int",
     "set_seed",
     "truncated_normal",
 ]
@@ -57,8 +58,10 @@ def _as_entropy(seed: Any, op: str) -> int:
 
 def _run_draw(sampler: Sampler, shape: Shape, dtype: str, seed: int) -> Tensor:
     with np.errstate(all="ignore"):
-        values = sampler(np.random.default_rng(seed), shape)
-        return from_array(np.asarray(values).astype(NUMPY_DTYPES[dtype], copy=False))
+        values = np.asarray(sampler(np.random.default_rng(seed), shape))
+        if dtype == "int32" and values.dtype.kind == "f":  # round, and saturate as `cast` does
+            values = np.asarray(np.rint(np.nan_to_num(values)).clip(-(2**31), 2**31 - 1))
+        return from_array(values.astype(NUMPY_DTYPES[dtype], copy=False))
 
 
 _draw = Primitive("random", _run_draw)
@@ -72,8 +75,33 @@ def draw(op: str, sampler: Sampler, shape: Sequence[int], dtype: str, seed: Seed
         return _draw(sampler=sampler, shape=sizes, dtype=dtype, seed=entropy)
 
 
-def _as_number_dtype(dtype: str | None, op: str) -> str:
+def as_number_dtype(dtype: str | None, op: str) -> str:
     return as_choice(dtype_or_float(dtype, op), (*FLOATS, "int32"), "dtype", op)
+
+
+def _uniform(
+    op: str, shape: Sequence[int], minval: float, maxval: float, dtype: str | None, seed: Seed
+) -> Tensor:
+    low, high = as_number(minval, "minval", op), as_number(maxval, "maxval", op)
+    dtype = as_number_dtype(dtype, op)
+    largest = 2**31 if dtype == "int32" else float(np.finfo(dtype).max)
+    for name, bound in (("minval", low), ("maxval", high)):
+        if not abs(bound) <= largest:
+            raise bad_argument(op, name, f"be within the range of {dtype}", bound)
+    if not (low <= high and math.isfinite(high - low)):
+        raise bad_argument(op, "maxval", f"be at least minval, {low}, by a finite amount", high)
+    if dtype == "int32" and math.ceil(low) == math.ceil(high):
+        raise bad_argument(op, "maxval", f"leave room for an int32 from minval, {low}", high)
+
+    def sampler(generator: np.random.Generator, shape: Shape) -> Array:
+        if dtype == "int32":
+            return generator.integers(math.ceil(low), math.ceil(high), shape)
+        number = NUMPY_DTYPES[dtype].type
+        values = np.asarray(generator.uniform(low, high, shape), number)
+        below_high: Array = np.minimum(values, np.nextafter(number(high), number(low)))
+        return below_high  # rounding to float32 could otherwise reach maxval itself
+
+    return draw(op, sampler, shape, dtype, seed)
 
 
 def random_uniform(
@@ -89,23 +117,17 @@ def random_uniform(
     >>> tf.all((x >= -1) & (x < 1))
     Tensor(True, dtype=bool)
     """
-    op = "random_uniform"
-    low, high = as_number(minval, "minval", op), as_number(maxval, "maxval", op)
-    dtype = _as_number_dtype(dtype, op)
-    if not (low <= high and math.isfinite(high - low)):
-        raise bad_argument(op, "maxval", f"be finite and at least minval, {low}", high)
-    if dtype == "int32" and not -(2**31) <= math.ceil(low) < math.ceil(high) <= 2**31:
-        raise bad_argument(op, "maxval", f"leave room for an int32 from minval, {low}", high)
+    return _uniform("random_uniform", shape, minval, maxval, dtype, seed)
 
-    def sampler(generator: np.random.Generator, shape: Shape) -> Array:
-        if dtype == "int32":
-            return generator.integers(math.ceil(low), math.ceil(high), shape)
-        number = NUMPY_DTYPES[dtype].type
-        values = np.asarray(generator.uniform(low, high, shape), number)
-        below_high: Array = np.minimum(values, np.nextafter(number(high), number(low)))
-        return below_high  # rounding to float32 could otherwise reach maxval itself
 
-    return draw(op, sampler, shape, dtype, seed)
+def random_uniform_int(shape: Sequence[int], minval: int, maxval: int, seed: Seed = None) -> Tensor:
+    """Whole numbers from `minval` up to but not including `maxval`, all equally likely.
+
+    >>> dice = tf.random_uniform_int([1000], 1, 7, seed=0)
+    >>> dice.min(), dice.max()
+    (Tensor(1, dtype=int32), Tensor(6, dtype=int32))
+    """
+    return _uniform("random_uniform_int", shape, minval, maxval, "int32", seed)
 
 
 def _normal(
@@ -118,18 +140,15 @@ def _normal(
     limit: float,
 ) -> Tensor:
     centre, spread = as_number(mean, "mean", op), as_number(std_dev, "std_dev", op)
-    dtype = _as_number_dtype(dtype, op)
+    dtype = as_number_dtype(dtype, op)
     if not spread >= 0:
         raise bad_argument(op, "std_dev", "be at least 0", spread)
 
     def sampler(generator: np.random.Generator, shape: Shape) -> Array:
-        values = generator.standard_normal(shape)
+        values: Array = generator.standard_normal(shape)
         while (outside := np.abs(values) > limit).any():
             values[outside] = generator.standard_normal(outside.sum())
-        values = values * spread + centre
-        if dtype == "int32":  # saturate, as `cast` does
-            values = np.rint(np.nan_to_num(values)).clip(-(2**31), 2**31 - 1)
-        return values
+        return values * spread + centre
 
     return draw(op, sampler, shape, dtype, seed)
 
