@@ -6,7 +6,7 @@ import abc
 import inspect
 import re
 from collections.abc import Callable, Iterable, Mapping
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -22,6 +22,8 @@ from minitf.core.variable import Variable
 from minitf.ops.creation import zeros
 from minitf.runtime.memory import living_tensors
 from minitf.train.slots import NamedTensor, Slots
+
+EPSILON = 1e-7  # keeps a divisor above 0; the value that TensorFlow.js uses on a CPU
 
 
 class _OptimizerType(abc.ABCMeta):
@@ -39,7 +41,7 @@ class Optimizer(metaclass=_OptimizerType):
     Those can be changed between steps, as in `optimizer.learning_rate *= 0.5`.
     """
 
-    slots: ClassVar[tuple[str, ...]] = ()  #: The tensors of state that each variable has.
+    slots: tuple[str, ...] = ()  #: The tensors of state that each variable has.
 
     def __init__(self, learning_rate: float) -> None:
         self.learning_rate = self._setting(learning_rate, "learning_rate")
@@ -104,7 +106,7 @@ class Optimizer(metaclass=_OptimizerType):
         """A snapshot of the state as (name, tensor) pairs. The count of iterations comes first."""
         self._require_usable("get_weights")
         count = from_array(np.array(self.iterations, np.int32))
-        return [NamedTensor("iter", count), *self._state.snapshot()]
+        return [NamedTensor("iter", count), *self._state.snapshot(self.iterations)]
 
     def set_weights(self, weight_values: Iterable[tuple[str, Any]]) -> None:
         """Resume from what `get_weights` returned.
@@ -118,7 +120,7 @@ class Optimizer(metaclass=_OptimizerType):
             got = f"{weights[0].name!r} first" if weights else "an empty list"
             raise bad_argument("set_weights", "weight_values", "start with the count 'iter'", got)
         iterations = as_int(weights[0].tensor.item(), "iter", "set_weights", minimum=0)
-        self._state.restore(weights[1:])
+        self._state.restore(weights[1:], iterations)
         self.iterations = iterations
 
     def get_config(self) -> dict[str, Any]:
@@ -154,6 +156,9 @@ class Optimizer(metaclass=_OptimizerType):
                 type(self).__name__, name, f"be at least 0 and below {below}", number
             )
         return number
+
+    def _epsilon(self, epsilon: float | None) -> float:
+        return EPSILON if epsilon is None else self._setting(epsilon, "epsilon")
 
     def _require_usable(self, op: str) -> None:
         if self._is_disposed:
@@ -203,6 +208,11 @@ class Optimizer(metaclass=_OptimizerType):
             variable.assign(value)
             self._state.put(variable, slots)
         self.iterations += 1
+
+
+def blend(average: Tensor, latest: Tensor, decay: float) -> Tensor:
+    """One step of an exponential moving average."""
+    return average * decay + latest * (1 - decay)
 
 
 def as_pairs(given: Any, name: str, op: str) -> list[tuple[Any, Any]]:

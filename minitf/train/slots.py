@@ -5,13 +5,19 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from minitf.core.arguments import as_int
 from minitf.core.errors import bad_argument
 from minitf.core.gradients import stop_gradient
 from minitf.core.tensor import Tensor
 from minitf.core.variable import DEFAULT_NAME, Variable
+from minitf.ops.literals import scalar
 from minitf.runtime.memory import keep
 
 State = tuple[Tensor, ...]  # one tensor for each slot
+
+# A last slot of this name is an int32 count of the variable's own steps. TensorFlow.js has no such
+# thing, so a snapshot leaves it out when every variable has taken part in every iteration.
+STEPS = "steps"
 
 
 class NamedTensor(NamedTuple):
@@ -44,7 +50,7 @@ class Slots:
         """The state of each variable: its own, a restored one, or `initial`. Nothing changes."""
         new = [variable for variable in variables if variable not in self._of]
         self._claims = _match(new, self._waiting) if self._waiting else {}
-        found = {variable: _fitted(saved, variable) for variable, saved in self._claims.items()}
+        found = {v: self._fitted(saved, v) for v, saved in self._claims.items()}
         found |= {variable: initial(variable) for variable in new if variable not in found}
         return {v: found[v] if v in found else self._of[v] for v in variables}
 
@@ -54,31 +60,47 @@ class Slots:
         if self._names:
             self._of[variable] = tuple(map(_own, state))
 
-    def snapshot(self) -> list[NamedTensor]:
+    def snapshot(self, iterations: int) -> list[NamedTensor]:
         """Slot by slot, as TensorFlow.js orders them. Tensors never change, so views will do."""
         everything = [_Saved(v.name, state) for v, state in self._of.items()] + self._waiting
+        names = self._names
+        if STEPS in names and all(state[-1].item() == iterations for _, state in everything):
+            names = names[:-1]
         return [
             NamedTensor(f"{variable_name}/{slot}", state[index].clone())
-            for index, slot in enumerate(self._names)
+            for index, slot in enumerate(names)
             for variable_name, state in everything
         ]
 
-    def restore(self, weights: Sequence[NamedTensor]) -> None:
+    def restore(self, weights: Sequence[NamedTensor], iterations: int) -> None:
         """Replace all the state with a snapshot, or raise and change nothing."""
-        count = len(weights) // len(self._names) if self._names else 0
-        expected = [slot for slot in self._names for _ in range(count)]
-        if [weight.name.rpartition("/")[2] for weight in weights] != expected:
-            must = f"hold the state {list(self._names)} of this kind of optimizer"
+        found = [weight.name.rpartition("/")[2] for weight in weights]
+        names = [name for name in self._names if name != STEPS or STEPS in found]
+        count = len(weights) // len(names) if names else 0
+        if found != [slot for slot in names for _ in range(count)]:
+            must = f"hold the state {names} of this kind of optimizer"
             raise bad_argument("set_weights", "weight_values", must, [w.name for w in weights])
-        saved = [
-            _Saved(
-                weights[i].name.rpartition("/")[0], tuple(_own(w.tensor) for w in weights[i::count])
-            )
-            for i in range(count)
-        ]
+        saved = []
+        for i in range(count):
+            state = [weight.tensor for weight in weights[i::count]]
+            if STEPS in self._names:
+                steps = state.pop() if STEPS in names else iterations
+                state.append(scalar(as_int(steps, STEPS, "set_weights", minimum=0), "int32"))
+            saved.append(_Saved(weights[i].name.rpartition("/")[0], tuple(map(_own, state))))
         claims = _match([variable for variable in self._of if not variable.is_disposed], saved)
-        self._of = {v: tuple(map(_own, _fitted(claim, v))) for v, claim in claims.items()}
+        self._of = {v: tuple(map(_own, self._fitted(claim, v))) for v, claim in claims.items()}
         self._waiting = [s for s in saved if all(s is not claim for claim in claims.values())]
+
+    def _fitted(self, saved: _Saved, variable: Variable) -> State:
+        fitted = []
+        for slot, tensor in zip(self._names, saved.state):
+            if slot != STEPS and tensor.shape != variable.shape:
+                raise ValueError(
+                    f"set_weights: the state saved for {saved.variable_name!r} has shape "
+                    f"{tensor.shape}, but its variable {variable.name!r} has shape {variable.shape}"
+                )
+            fitted.append(tensor if slot == STEPS else tensor.cast(variable.dtype))
+        return tuple(fitted)
 
 
 def _own(tensor: Tensor) -> Tensor:
@@ -95,19 +117,12 @@ def _match(variables: Sequence[Variable], saved: Sequence[_Saved]) -> dict[Varia
     ours, theirs = (set(filter(DEFAULT_NAME.fullmatch, side)) for side in (names, saved_names))
     if ours - theirs and theirs - ours:
         unique -= ours
-    rest = iter([s for s in saved if s.variable_name not in unique])
-    pairs = {
-        v: saved[saved_names.index(v.name)] if v.name in unique else next(rest, None)
-        for v in variables
-    }
-    return {variable: claim for variable, claim in pairs.items() if claim is not None}
-
-
-def _fitted(saved: _Saved, variable: Variable) -> State:
-    for tensor in saved.state:
-        if tensor.shape != variable.shape:
-            raise ValueError(
-                f"set_weights: the state saved for {saved.variable_name!r} has shape "
-                f"{tensor.shape}, but its variable {variable.name!r} has shape {variable.shape}"
-            )
-    return tuple(tensor.cast(variable.dtype) for tensor in saved.state)
+    claims = {v: saved[saved_names.index(v.name)] for v in variables if v.name in unique}
+    unpaired = [v for v in variables if v not in claims]
+    rest = [s for s in saved if s.variable_name not in unique]
+    # TensorFlow.js's default names are bare numbers, and it saves in order of creation, not of use.
+    from_javascript = all(s.variable_name.isdecimal() for s in rest)
+    if from_javascript and all(DEFAULT_NAME.fullmatch(v.name) for v in unpaired):
+        unpaired.sort(key=lambda v: int(v.name.rpartition("_")[2]))
+    claims |= zip(unpaired, rest)
+    return {v: claims[v] for v in variables if v in claims}

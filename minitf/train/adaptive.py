@@ -1,0 +1,128 @@
+"""Optimizers that divide each element's step by the typical size of its gradients."""
+
+from __future__ import annotations
+
+from minitf.core.arguments import as_flag
+from minitf.core.tensor import Tensor
+from minitf.core.variable import Variable
+from minitf.ops.creation import fill
+from minitf.train.optimizer import EPSILON, Optimizer, blend
+
+
+class AdagradOptimizer(Optimizer):
+    """Divide by the root of the sum of all squared gradients so far (Duchi et al., 2011)."""
+
+    slots = ("accumulator",)
+
+    def __init__(self, learning_rate: float, initial_accumulator_value: float = 0.1) -> None:
+        super().__init__(learning_rate)
+        self.initial_accumulator_value = self._setting(
+            initial_accumulator_value, "initial_accumulator_value"
+        )
+
+    def initial_state(self, variable: Variable) -> tuple[Tensor, ...]:
+        return (fill(variable.shape, self.initial_accumulator_value, variable.dtype),)
+
+    def update(self, value: Tensor, gradient: Tensor, *state: Tensor) -> tuple[Tensor, ...]:
+        total = state[0] + gradient.square()
+        return value - gradient / (total + EPSILON).sqrt() * self.learning_rate, total
+
+
+class RMSPropOptimizer(Optimizer):
+    """Divide by the root of a moving average of the squared gradient, so that old ones fade.
+
+    The centered form divides by the gradient's standard deviation instead (Graves, 2013).
+    """
+
+    def __init__(
+        self,
+        learning_rate: float,
+        decay: float = 0.9,
+        momentum: float = 0.0,
+        epsilon: float | None = None,
+        centered: bool = False,
+    ) -> None:
+        centered = as_flag(centered, "centered", type(self).__name__)
+        self.slots = ("rms", "momentum", "mg") if centered else ("rms", "momentum")
+        super().__init__(learning_rate)
+        self.decay = self._setting(decay, "decay", below=1)
+        self.momentum = self._setting(momentum, "momentum")
+        self.epsilon = self._epsilon(epsilon)
+
+    @property
+    def centered(self) -> bool:
+        """Whether the mean gradient is tracked. It decides the slots, so it cannot change."""
+        return "mg" in self.slots
+
+    def update(self, value: Tensor, gradient: Tensor, *state: Tensor) -> tuple[Tensor, ...]:
+        spread = mean_square = blend(state[0], gradient.square(), self.decay)
+        means = [blend(state[2], gradient, self.decay)] if self.centered else []
+        if means:  # rounding can take the variance of a steady gradient below 0
+            spread = (mean_square - means[0].square()).relu()
+        step = gradient * self.learning_rate / (spread + self.epsilon).sqrt()
+        velocity = state[1] * self.momentum + step
+        return value - velocity, mean_square, velocity, *means
+
+
+class AdadeltaOptimizer(Optimizer):
+    """Scale by the size of recent steps over the size of recent gradients (Zeiler, 2012)."""
+
+    slots = ("accum_grad", "accum_var")
+
+    def __init__(
+        self, learning_rate: float = 0.001, rho: float = 0.95, epsilon: float | None = None
+    ) -> None:
+        super().__init__(learning_rate)
+        self.rho = self._setting(rho, "rho", below=1)
+        self.epsilon = self._epsilon(epsilon)
+
+    def update(self, value: Tensor, gradient: Tensor, *state: Tensor) -> tuple[Tensor, ...]:
+        squared_gradients, squared_steps = state
+        squared_gradients = blend(squared_gradients, gradient.square(), self.rho)
+        ratio = (squared_steps + self.epsilon) / (squared_gradients + self.epsilon)
+        step = gradient * ratio.sqrt()
+        squared_steps = blend(squared_steps, step.square(), self.rho)
+        return value - step * self.learning_rate, squared_gradients, squared_steps
+
+
+def adagrad(learning_rate: float, initial_accumulator_value: float = 0.1) -> AdagradOptimizer:
+    """Descent whose steps shrink as each element's squared gradients add up.
+
+    >>> w = tf.variable(0.0, name="w")
+    >>> tf.train.adagrad(1.0, initial_accumulator_value=16).minimize(lambda: w * 3)
+    >>> w  # 3 / sqrt(16 + 9)
+    Variable(-0.6, dtype=float32, name='w')
+    """
+    return AdagradOptimizer(learning_rate, initial_accumulator_value)
+
+
+def rmsprop(
+    learning_rate: float,
+    decay: float = 0.9,
+    momentum: float = 0.0,
+    epsilon: float | None = None,
+    centered: bool = False,
+) -> RMSPropOptimizer:
+    """Descent along `gradient / sqrt(mean square + epsilon)`. None is an epsilon of 1e-7.
+
+    >>> w = tf.variable([0.0, 0.0], name="w")
+    >>> tf.train.rmsprop(0.1, decay=0.75).minimize(lambda: w.dot([1, 1000]))
+    >>> w  # the scale of a gradient makes no difference
+    Variable([-0.2, -0.2], dtype=float32, name='w')
+    """
+    return RMSPropOptimizer(learning_rate, decay, momentum, epsilon, centered)
+
+
+def adadelta(
+    learning_rate: float = 0.001, rho: float = 0.95, epsilon: float | None = None
+) -> AdadeltaOptimizer:
+    """Descent that sets its own step size, starting from about sqrt(epsilon). None means 1e-7.
+
+    The published algorithm has no learning rate, which is to say a rate of 1.
+
+    >>> w = tf.variable(0.0, name="w")
+    >>> tf.train.adadelta(1.0, rho=0.75, epsilon=1e-4).minimize(lambda: w * 100)
+    >>> w
+    Variable(-0.02, dtype=float32, name='w')
+    """
+    return AdadeltaOptimizer(learning_rate, rho, epsilon)
