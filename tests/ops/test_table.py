@@ -17,9 +17,12 @@ from tests.ops.table import ALL_CASES, ALL_NO_DERIVATIVE
 every_case = pytest.mark.parametrize("case", ALL_CASES, ids=lambda case: case.op)
 
 # Finite differences in float64 cannot check what is single precision or rounds down, so
-# test_arithmetic.py holds these to formulas.
-PRIMITIVES_CHECKED_BY_FORMULA = {"complex", "imag", "int_div"}
-OPS_CHECKED_BY_FORMULA = {"complex"}
+# test_arithmetic.py and test_spectral.py hold these to formulas.
+PRIMITIVES_CHECKED_BY_FORMULA = {"complex", "fft", "imag", "int_div"}
+OPS_CHECKED_BY_FORMULA = {
+    "complex", "fft", "ifft", "irfft", "rfft", "signal.stft", "spectral.fft", "spectral.ifft",
+    "spectral.irfft", "spectral.rfft",
+}  # fmt: skip
 
 
 def results(value):
