@@ -6,12 +6,22 @@ Tensor(6., dtype=float32)
 """
 
 from minitf import datasets as datasets
+from minitf import fused as fused
+from minitf import image as image
+from minitf import linalg as linalg
 from minitf import losses as losses
+from minitf import math as math
+from minitf import signal as signal
+from minitf import sparse as sparse
+from minitf import spectral as spectral
+from minitf import string as string
 from minitf import train as train
+from minitf.autodiff.checkpointing import *
 from minitf.autodiff.custom import custom_grad as custom_grad
 from minitf.autodiff.custom import primitive as primitive
 from minitf.autodiff.gradcheck import gradcheck as gradcheck
 from minitf.autodiff.gradient_tape import GradientTape as GradientTape
+from minitf.autodiff.jacobians import *
 from minitf.autodiff.variable_grads import variable_grads as variable_grads
 from minitf.backends import get_backend as get_backend
 from minitf.backends import get_num_threads as get_num_threads
@@ -26,30 +36,58 @@ from minitf.core.tensor import Tensor as Tensor
 from minitf.core.variable import Variable as Variable
 from minitf.ops.activations import *
 from minitf.ops.arithmetic import *
+from minitf.ops.averaging import *
 from minitf.ops.blocks import *
 from minitf.ops.buffer import TensorBuffer as TensorBuffer
 from minitf.ops.casting import *
 from minitf.ops.comparison import *
 from minitf.ops.complex_numbers import *
+from minitf.ops.contraction import *
+from minitf.ops.convolution import *
 from minitf.ops.creation import *
 from minitf.ops.deprecated import *
+from minitf.ops.distributions import *
+from minitf.ops.dropout import *
 from minitf.ops.gathering import *
+from minitf.ops.grids import *
 from minitf.ops.joining import *
 from minitf.ops.literals import *
+from minitf.ops.local_response import *
 from minitf.ops.losses import Reduction as Reduction
+from minitf.ops.masking import *
 from minitf.ops.normalization import *
+from minitf.ops.norms import *
 from minitf.ops.padding import *
+from minitf.ops.pooling import *
 from minitf.ops.probabilities import *
 from minitf.ops.products import *
+from minitf.ops.ragged import *
+from minitf.ops.ranked import *
+from minitf.ops.recurrent import *
 from minitf.ops.reductions import *
 from minitf.ops.sampling import *
+from minitf.ops.scans import *
+from minitf.ops.scattering import *
+from minitf.ops.searching import *
+from minitf.ops.segments import *
 from minitf.ops.shapes import *
 from minitf.ops.slicing import *
+from minitf.ops.spectral import *
 from minitf.ops.strict import *
+from minitf.ops.strided_slice import *
 from minitf.ops.unary import *
+from minitf.ops.windowing import *
+from minitf.runtime.debugging import *
 from minitf.runtime.memory import *
+from minitf.runtime.printing import *
+from minitf.runtime.profiling import *
+from minitf.train import AdadeltaOptimizer as AdadeltaOptimizer
+from minitf.train import AdagradOptimizer as AdagradOptimizer
+from minitf.train import AdamaxOptimizer as AdamaxOptimizer
+from minitf.train import AdamOptimizer as AdamOptimizer
 from minitf.train import MomentumOptimizer as MomentumOptimizer
 from minitf.train import Optimizer as Optimizer
+from minitf.train import RMSPropOptimizer as RMSPropOptimizer
 from minitf.train import SGDOptimizer as SGDOptimizer
 
 __version__ = "0.1.0"

@@ -1,6 +1,7 @@
 """Imports point down the list of layers, and the public names are visible to tools."""
 
 import ast
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -8,6 +9,7 @@ from pathlib import Path
 import pytest
 
 import minitf as tf
+from tests.ops.test_table import public_functions
 
 PACKAGE = Path(tf.__file__).parent
 LAYERS = [  # each may import itself and those after it
@@ -94,3 +96,14 @@ tf.train.sgd(0.1).learningRate = 1
     report, _, _ = api.run(["--config-file=", "--strict", "-c", code])
     assert 'Revealed type is "minitf.core.tensor.Tensor"' in report
     assert 'no attribute "asScalar"' in report and 'no attribute "learningRate"' in report
+
+
+def test_the_api_reference_covers_every_public_function():
+    pages = "".join(path.read_text() for path in (PACKAGE.parent / "docs/api").glob("*.rst"))
+    listed = set(re.findall(r":: (minitf[\w.]*)", pages))
+    missing = [
+        name
+        for name, f in public_functions().items()
+        if listed.isdisjoint({f.__module__, f"minitf.{name}", f"minitf.{name}".rpartition(".")[0]})
+    ]
+    assert missing == []

@@ -16,7 +16,14 @@ from minitf.core.arrays import to_array
 from minitf.core.convert import as_numeric, as_tensor, float_beside, from_array
 from minitf.core.dtypes import FLOATS, promote
 from minitf.core.errors import bad_argument, describe
-from minitf.core.primitive import Gradients, JointPrimitive, Kind, Primitive, identity, same_view
+from minitf.core.primitive import (
+    Gradients,
+    JointPrimitive,
+    Kind,
+    Primitive,
+    already_known,
+    identity,
+)
 from minitf.core.recorders import Call, Recorder, is_watched, state
 from minitf.core.tensor import Tensor
 
@@ -113,7 +120,9 @@ def custom_grad(f: Callable[..., Any]) -> Callable[..., Tensor]:
             value = identity(as_numeric(result[0], "value", "custom_grad"))
         grad_fn, left_tensor_ops = result[1], body.left_tensor_ops
 
-        def rule(dy: Tensor, y: Tensor, needed: Sequence[bool], *xs: Tensor) -> Gradients:
+        def rule(
+            dy: Tensor, y: Tensor, needed: Sequence[bool], *xs: Tensor, known: Tensor
+        ) -> Gradients:
             if left_tensor_ops and is_watched(*xs):
                 raise _lost_derivative(name)
             with _NoReads(name):
@@ -124,7 +133,7 @@ def custom_grad(f: Callable[..., Any]) -> Callable[..., Tensor]:
                 raise bad_argument(name, "grad_fn", must, len(found))
             return [None if dx is None else _as_gradient(dx, x, name) for dx, x in zip(found, xs)]
 
-        return JointPrimitive(name, lambda *xs: same_view(value), rule)(*inputs)
+        return JointPrimitive(name, already_known, rule)(*inputs, known=value)
 
     return op
 

@@ -115,7 +115,7 @@ def as_pair(
 def float_beside(*values: Any) -> str | None:
     """float64 if any tensor or array here is, so that 0.1 beside it is not rounded on the way."""
     for value in values:
-        if isinstance(value, Tensor | np.ndarray) and value.dtype == "float64":
+        if getattr(value, "dtype", None) == "float64" and not isinstance(value, np.generic):
             return "float64"
     return None
 

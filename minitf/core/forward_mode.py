@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import functools
 import operator
-import weakref
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -19,6 +18,7 @@ from minitf.core.primitive import Kind, identity
 from minitf.core.recorders import Call, Recorder, Rules, state
 from minitf.core.tape import Tape
 from minitf.core.tensor import Tensor
+from minitf.core.weak import WeakMap
 
 
 def jvp(f: Callable[..., Any], xs: Sequence[Any], tangents: Sequence[Any]) -> tuple[Any, Any]:
@@ -36,9 +36,11 @@ def jvp(f: Callable[..., Any], xs: Sequence[Any], tangents: Sequence[Any]) -> tu
     directions = trees.matching_leaves(arguments, tangents, "tangents", "jvp")
     with Tangents() as carried:
         for x, direction in zip(trees.leaves(arguments), directions):
-            carried.put(x, boundary.as_slope(direction, x, "tangents", "jvp"))
+            carried.of.put(x, boundary.as_slope(direction, x, "tangents", "jvp"))
         value = boundary.as_outputs(boundary.run(f, arguments, "jvp"), "jvp")
-        found = {y: tangent for y in trees.leaves(value) if (tangent := carried.get(y)) is not None}
+        found = {
+            y: tangent for y in trees.leaves(value) if (tangent := carried.of.get(y)) is not None
+        }
     return value, trees.map_leaves(lambda y: boundary.slope_of(y, found), value)
 
 
@@ -47,24 +49,17 @@ class Tangents(Recorder):
 
     def __init__(self) -> None:
         super().__init__()
-        self._by_id: dict[int, tuple[Tensor, object]] = {}
-
-    def put(self, x: Tensor, tangent: Tensor) -> None:
-        forget = functools.partial(self._by_id.pop, id(x))  # called when x is freed
-        self._by_id[id(x)] = tangent, weakref.ref(x, forget)
-
-    def get(self, x: Tensor) -> Tensor | None:
-        return self._by_id[id(x)][0] if id(x) in self._by_id else None
+        self.of: WeakMap[Tensor] = WeakMap()
 
     def tracks(self, tensor: Tensor) -> bool:
-        return id(tensor) in self._by_id
+        return self.of.get(tensor) is not None
 
     def record(self, call: Call) -> None:
         primitive, y = call.primitive, call.output
         if not primitive.differentiable:
             return
         tangents = [
-            self.get(x) if primitive.has_rule(i) else None for i, x in enumerate(call.inputs)
+            self.of.get(x) if primitive.has_rule(i) else None for i, x in enumerate(call.inputs)
         ]
         if all(tangent is None for tangent in tangents):
             return
@@ -72,11 +67,7 @@ class Tangents(Recorder):
         with Rules(state.recorders[: state.recorders.index(self)], call):
             if parts := _TANGENT_PARTS[primitive.kind](call, tangents):
                 total = functools.reduce(operator.add, parts).cast(gradient_dtype(y.dtype))
-                self.put(y, total if total.shape == y.shape else total.broadcast_to(y.shape))
-
-    def __exit__(self, *exception: object) -> None:
-        super().__exit__(*exception)
-        self._by_id.clear()
+                self.of.put(y, total if total.shape == y.shape else total.broadcast_to(y.shape))
 
 
 def _elementwise(call: Call, tangents: list[Tensor | None]) -> list[Tensor]:

@@ -25,10 +25,11 @@ class _Later:
 
 if TYPE_CHECKING:
     import minitf as tf
-    from minitf.ops import chained, indexing, operators
+    from minitf.ops import chained, exchange, indexing, operators
 else:
     tf = _Later("minitf")
-    chained, indexing, operators = tf.ops.chained, tf.ops.indexing, tf.ops.operators
+    chained, exchange = tf.ops.chained, tf.ops.exchange
+    indexing, operators = tf.ops.indexing, tf.ops.operators
 
 
 def bind() -> None:
@@ -45,6 +46,10 @@ class ChainedMethods:
     __abs__ = tf.abs
     __add__ = operators.add
     __and__ = operators.and_
+    __array__ = exchange.array
+    __array_function__ = exchange.array_function
+    __dlpack__ = exchange.dlpack
+    __dlpack_device__ = exchange.dlpack_device
     __eq__ = operators.eq  # type: ignore[assignment]
     __floordiv__ = operators.floordiv
     __ge__ = operators.ge
@@ -97,6 +102,7 @@ class ChainedMethods:
     atan = tf.atan
     atan2 = tf.atan2
     atanh = tf.atanh
+    avg_pool = tf.avg_pool
     batch_norm = tf.batch_norm
     batch_normalization = tf.batch_normalization
     batch_to_space_nd = tf.batch_to_space_nd
@@ -107,8 +113,16 @@ class ChainedMethods:
     clip_by_value = tf.clip_by_value
     clone = tf.clone
     concat = chained.concat
+    conv1d = tf.conv1d
+    conv2d = tf.conv2d
+    conv2d_transpose = tf.conv2d_transpose
     cos = tf.cos
     cosh = tf.cosh
+    cumprod = tf.cumprod
+    cumsum = tf.cumsum
+    depth_to_space = tf.depth_to_space
+    depthwise_conv2d = tf.depthwise_conv2d
+    dilation2d = tf.dilation2d
     div = tf.div
     div_no_nan = tf.div_no_nan
     div_strict = tf.div_strict
@@ -117,9 +131,11 @@ class ChainedMethods:
     equal = tf.equal
     equal_strict = tf.equal_strict
     erf = tf.erf
+    euclidean_norm = tf.euclidean_norm
     exp = tf.exp
     expand_dims = tf.expand_dims
     expm1 = tf.expm1
+    fft = tf.fft
     flatten = chained.flatten
     floor = tf.floor
     floor_div = tf.floor_div
@@ -128,6 +144,8 @@ class ChainedMethods:
     greater_equal = tf.greater_equal
     greater_equal_strict = tf.greater_equal_strict
     greater_strict = tf.greater_strict
+    ifft = tf.ifft
+    irfft = tf.irfft
     is_finite = tf.is_finite
     is_inf = tf.is_inf
     is_nan = tf.is_nan
@@ -136,6 +154,7 @@ class ChainedMethods:
     less_equal = tf.less_equal
     less_equal_strict = tf.less_equal_strict
     less_strict = tf.less_strict
+    local_response_normalization = tf.local_response_normalization
     log = tf.log
     log1p = tf.log1p
     log_sigmoid = tf.log_sigmoid
@@ -147,35 +166,44 @@ class ChainedMethods:
     logsumexp = tf.logsumexp
     matmul = tf.matmul
     max = tf.max
+    max_pool = tf.max_pool
     maximum = tf.maximum
     maximum_strict = tf.maximum_strict
     mean = tf.mean
     min = tf.min
     minimum = tf.minimum
     minimum_strict = tf.minimum_strict
+    mirror_pad = tf.mirror_pad
     mod = tf.mod
     mod_strict = tf.mod_strict
     mul = tf.mul
     mul_strict = tf.mul_strict
     neg = tf.neg
+    norm = tf.norm
     not_equal = tf.not_equal
     not_equal_strict = tf.not_equal_strict
     one_hot = tf.one_hot
     ones_like = tf.ones_like
     pad = tf.pad
+    pool = tf.pool
     pow = tf.pow
     pow_strict = tf.pow_strict
     prelu = tf.prelu
+    print = tf.print
     prod = tf.prod
     reciprocal = tf.reciprocal
     relu = tf.relu
     relu6 = tf.relu6
     reshape = chained.reshape
     reshape_as = chained.reshape_as
+    resize_bilinear = tf.image.resize_bilinear
+    resize_nearest_neighbor = tf.image.resize_nearest_neighbor
     reverse = tf.reverse
+    rfft = tf.rfft
     round = tf.round
     rsqrt = tf.rsqrt
     selu = tf.selu
+    separable_conv2d = tf.separable_conv2d
     sigmoid = tf.sigmoid
     sign = tf.sign
     sin = tf.sin
@@ -192,6 +220,7 @@ class ChainedMethods:
     squeeze = tf.squeeze
     stack = chained.stack
     step = tf.step
+    strided_slice = tf.strided_slice
     sub = tf.sub
     sub_strict = tf.sub_strict
     sum = tf.sum
@@ -201,7 +230,10 @@ class ChainedMethods:
     to_bool = chained.to_bool
     to_float = chained.to_float
     to_int = chained.to_int
+    topk = tf.topk
     transpose = tf.transpose
+    unique = tf.unique
+    unsorted_segment_sum = tf.unsorted_segment_sum
     unstack = tf.unstack
     variable = tf.variable
     where = chained.where

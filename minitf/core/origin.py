@@ -22,6 +22,11 @@ def is_library(frame: FrameType) -> bool:
     return module.startswith("minitf.") and not module.startswith("minitf.cli.")
 
 
+def is_operator(frame: FrameType) -> bool:
+    """Whether `frame` only forwards an operator, such as /, to the op that has a proper name."""
+    return bool(frame.f_globals["__name__"] == "minitf.ops.operators")
+
+
 def origin() -> Origin:
     """For a recorder to call while it hears a primitive."""
     frame = sys._getframe(1)
@@ -29,5 +34,6 @@ def origin() -> Origin:
         frame = frame.f_back
     op = frame
     while frame.f_back and is_library(frame):
-        op, frame = frame, frame.f_back
+        op = op if is_operator(frame) else frame
+        frame = frame.f_back
     return Origin(op.f_code.co_name, frame.f_code.co_filename, frame.f_lineno)

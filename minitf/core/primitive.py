@@ -12,10 +12,11 @@ from __future__ import annotations
 
 import enum
 from collections.abc import Callable, Sequence
+from time import perf_counter
 from typing import Any, TypeAlias
 
 from minitf.core.errors import AllocationError
-from minitf.core.recorders import Call, state
+from minitf.core.recorders import Call, listening
 from minitf.core.tensor import Tensor, from_storage
 
 Rule: TypeAlias = Callable[..., Tensor]
@@ -52,13 +53,15 @@ class Primitive:
         self.differentiable = any(rules)
 
     def __call__(self, *inputs: Tensor, **attrs: Any) -> Tensor:
+        recorders = listening()
+        started = perf_counter() if recorders else 0
         try:
             output = self.forward(*inputs, **attrs)
         except MemoryError as error:
             given = f"shapes {[x.shape for x in inputs]}" if inputs else attrs
             raise AllocationError(f"{self.name}: no memory for the result of {given}") from error
-        if recorders := state.recorders:
-            call = Call(self, inputs, attrs, output)
+        if recorders:
+            call = Call(self, inputs, attrs, output, perf_counter() - started)
             for recorder in recorders:
                 recorder.record(call)
         return output
@@ -109,3 +112,8 @@ def same_view(x: Tensor) -> Tensor:
 
 
 identity = Primitive("identity", same_view, lambda dy, y, x: dy, kind=Kind.ELEMENTWISE)
+
+
+def already_known(*inputs: Tensor, known: Tensor) -> Tensor:
+    """The `forward` of a primitive that only attaches a rule to a result computed beforehand."""
+    return same_view(known)

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import threading
 import weakref
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 if TYPE_CHECKING:
@@ -22,10 +23,13 @@ class Call(NamedTuple):
     inputs: tuple[Tensor, ...]
     attrs: dict[str, Any]
     output: Tensor
+    seconds: float  # how long it took
 
 
 class Recorder:
     """Hears every primitive that runs inside its `with` block."""
+
+    wants_every_step = False  # whether a fused kernel should give way to the ops it stands for
 
     def __init__(self) -> None:
         existing.add(self)
@@ -53,11 +57,18 @@ class Recorder:
 class _State(threading.local):
     recorders: tuple[Recorder, ...] = ()  # outermost first
     differentiating: Call | None = None  # the call whose rules are running
+    journal: Callable[..., Any] | None = None  # see journal.py
     tidy_scope: weakref.WeakValueDictionary[int, Tensor] | None = None  # tensors made within it
 
 
 state = _State()
 existing: weakref.WeakSet[Recorder] = weakref.WeakSet()  # active or not, in any thread
+everywhere: list[Recorder] = []  # these hear every thread, all the time
+
+
+def listening() -> tuple[Recorder, ...]:
+    """Every recorder that would hear a primitive now."""
+    return (*everywhere, *state.recorders) if everywhere else state.recorders
 
 
 def is_watched(*tensors: Tensor) -> bool:

@@ -152,18 +152,6 @@ class Tensor(_Fields):
         self._refuse_if_watched("float()")
         return float(self.item())
 
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
-        self._refuse_if_watched("NumPy")
-        return np.array(
-            self.numpy(), dtype, copy=copy is not False, order="K" if copy is False else "C"
-        )
-
-    def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
-        # Without this, np.sum(x) would call x.sum with NumPy's arguments.
-        if function in (np.shape, np.ndim, np.size):
-            return function(as_array(self), *args[1:], **kwargs)
-        return function(*_as_arrays(args), **{k: _as_arrays(v) for k, v in kwargs.items()})
-
     __array_priority__ = __pandas_priority__ = 10_000  # `array * tensor` is ours to answer
 
     def _refuse_if_watched(self, taker: str) -> None:
@@ -227,12 +215,6 @@ class Tensor(_Fields):
     def _current(self) -> Tensor:
         """The immutable value that an op should see. A variable answers with a snapshot."""
         return self
-
-
-def _as_arrays(value: Any) -> Any:
-    if isinstance(value, list | tuple):
-        return [*map(_as_arrays, value)] if isinstance(value, list) else (*map(_as_arrays, value),)
-    return np.asarray(value) if isinstance(value, Tensor) else value
 
 
 def _unpickle(values: Array, shape: Shape) -> Tensor:

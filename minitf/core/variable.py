@@ -11,11 +11,18 @@ from minitf.core.arguments import as_flag
 from minitf.core.convert import TensorLike, as_tensor
 from minitf.core.dtypes import FLOATS, as_dtype
 from minitf.core.errors import bad_argument, describe
-from minitf.core.primitive import Kind, Primitive, same_view
-from minitf.core.tensor import Tensor, packed
+from minitf.core.journal import remembered
+from minitf.core.primitive import Kind, Primitive
+from minitf.core.tensor import Tensor, from_storage, packed
+
+
+def _snapshot(variable: Tensor) -> Tensor:
+    storage = remembered(("read", variable), lambda: variable.storage)
+    return from_storage(storage, variable.shape, variable.strides)
+
 
 # Each use takes a snapshot, so a gradient sees the value that was read, whatever comes later.
-read = Primitive("read", same_view, lambda dy, y, variable: dy, kind=Kind.ELEMENTWISE)
+read = Primitive("read", _snapshot, lambda dy, y, variable: dy, kind=Kind.ELEMENTWISE)
 
 DEFAULT_NAME = re.compile(r"variable_\d+")
 _serial_numbers = itertools.count()
@@ -74,7 +81,7 @@ class Variable(Tensor):
             must = f"have the shape {self.shape} and dtype {self.dtype} of {self.name!r}"
             raise bad_argument("assign", "value", must, describe(new))
         # The layout never changes, so this one swap is all that another thread could see.
-        object.__setattr__(self, "storage", packed(new))
+        remembered(("assign", self), lambda: object.__setattr__(self, "storage", packed(new)))
 
     def _in_own_precision(self, value: Tensor) -> Tensor:
         differs = value.dtype != self.dtype and value.dtype in FLOATS and self.dtype in FLOATS

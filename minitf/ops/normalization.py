@@ -13,8 +13,8 @@ from minitf.core.arguments import as_number
 from minitf.core.convert import TensorLike, as_alike, as_float
 from minitf.core.errors import bad_argument
 from minitf.core.primitive import Gradients, JointPrimitive
-from minitf.core.recorders import is_watched
 from minitf.core.tensor import Tensor, from_storage
+from minitf.ops.fusion import may_fuse, run_fused
 from minitf.ops.shapes import around_axis
 
 __all__ = ["batch_norm", "batch_norm2d", "batch_norm3d", "batch_norm4d"]
@@ -24,6 +24,13 @@ def _run_normalize(x: Tensor, mean: Tensor, gain: Tensor, offset: Tensor, axis: 
     return from_storage(
         backends.active.batch_norm(around_axis(x, axis), mean, gain, offset), x.shape
     )
+
+
+def _run_backward(dy: Tensor, x: Tensor, mean: Tensor, gain: Tensor, axis: int) -> list[Tensor]:
+    results = backends.active.batch_norm_backward(
+        around_axis(dy, axis), around_axis(x, axis), mean, gain
+    )
+    return list(map(from_storage, results, (x.shape, mean.shape, mean.shape)))
 
 
 def _normalize_rule(
@@ -36,16 +43,15 @@ def _normalize_rule(
     offset: Tensor,
     axis: int,
 ) -> Gradients:
-    if is_watched(dy, x, mean, gain):  # a higher order needs steps that it can follow
+    if may_fuse(dy, x, mean, gain):
+        dx, d_offset, d_gain = run_fused(
+            "batch_norm_backward", _run_backward, dy, x, mean, gain, axis=axis
+        )
+    else:
         column = mean.shape + (1,) * (x.rank - axis - 1)
         others = [other for other in range(x.rank) if other != axis]
         dx = dy * gain.reshape(column)
         d_offset, d_gain = dy.sum(others), (dy * (x - mean.reshape(column))).sum(others)
-    else:  # the same three results, from one pass over memory
-        fused = backends.active.batch_norm_backward(
-            around_axis(dy, axis), around_axis(x, axis), mean, gain
-        )
-        dx, d_offset, d_gain = map(from_storage, fused, (x.shape, mean.shape, mean.shape))
     return dx, -d_offset * gain if needed[1] else None, d_gain, d_offset
 
 

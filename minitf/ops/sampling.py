@@ -14,6 +14,7 @@ from minitf.core.arguments import as_choice, as_number, as_shape
 from minitf.core.convert import from_array
 from minitf.core.dtypes import FLOATS
 from minitf.core.errors import bad_argument, describe
+from minitf.core.journal import remembered
 from minitf.core.primitive import Primitive
 from minitf.core.tensor import Tensor
 from minitf.ops.allocation import allocating
@@ -44,6 +45,10 @@ def set_seed(seed: Seed) -> None:
     _seeds.seed(None if seed is None else _as_entropy(seed, "set_seed"))
 
 
+def _next_seed() -> int:
+    return _seeds.getrandbits(64)
+
+
 def _as_entropy(seed: Any, op: str) -> int:
     """Any integer, number or text as the non-negative integer that NumPy wants."""
     seed = seed.item() if isinstance(seed, np.generic) else seed
@@ -70,7 +75,7 @@ _draw = Primitive("random", _run_draw)
 def draw(op: str, sampler: Sampler, shape: Sequence[int], dtype: str, seed: Seed) -> Tensor:
     """Every random op comes through here, so recorders hear each draw and its seed."""
     sizes = as_shape(shape, op)
-    entropy = _seeds.getrandbits(64) if seed is None else _as_entropy(seed, op)
+    entropy = remembered("seed", _next_seed) if seed is None else _as_entropy(seed, op)
     with allocating(sizes, op):
         return _draw(sampler=sampler, shape=sizes, dtype=dtype, seed=entropy)
 
