@@ -89,7 +89,7 @@ def absolute_difference(
     weights: TensorLike | None = None,
     reduction: Reduction = Reduction.SUM_BY_NONZERO_WEIGHTS,
 ) -> Tensor:
-    """|predictions - labels|.
+    """abs(predictions - labels).
 
     >>> tf.losses.absolute_difference([1, 2], [2, -1])
     Tensor(2., dtype=float32)

@@ -45,7 +45,7 @@ class AdamOptimizer(Optimizer):
 
 
 class AdamaxOptimizer(AdamOptimizer):
-    """Adam, with a fading maximum of |gradient| as the size v. A maximum needs no correction."""
+    """Adam, with a fading maximum of abs(gradient) as the size v. A maximum needs no correction."""
 
     def __init__(
         self,
