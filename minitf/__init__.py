@@ -5,6 +5,8 @@
 Tensor(6., dtype=float32)
 """
 
+import typing as _typing
+
 from minitf import datasets as datasets
 from minitf import fused as fused
 from minitf import image as image
@@ -27,7 +29,7 @@ from minitf.backends import get_backend as get_backend
 from minitf.backends import get_num_threads as get_num_threads
 from minitf.backends import set_backend as set_backend
 from minitf.backends import set_num_threads as set_num_threads
-from minitf.core import javascript as _javascript
+from minitf.core import lazy as _lazy
 from minitf.core import methods as _methods
 from minitf.core.dtypes import default_dtype as default_dtype
 from minitf.core.forward_mode import jvp as jvp
@@ -90,7 +92,19 @@ from minitf.train import Optimizer as Optimizer
 from minitf.train import RMSPropOptimizer as RMSPropOptimizer
 from minitf.train import SGDOptimizer as SGDOptimizer
 
+if _typing.TYPE_CHECKING:
+    from minitf.visual.broadcast_pictures import explain_broadcast as explain_broadcast
+    from minitf.visual.explanation import explain as explain
+    from minitf.visual.layout_pictures import explain_layout as explain_layout
+
 __version__ = "0.1.0"
 
 _methods.bind()
-_javascript.javascript_module(__name__)
+_lazy.load_on_first_use(
+    __name__,
+    {
+        "explain": "minitf.visual.explanation",
+        "explain_broadcast": "minitf.visual.broadcast_pictures",
+        "explain_layout": "minitf.visual.layout_pictures",
+    },
+)

@@ -120,16 +120,17 @@ def test_every_differentiable_primitive_is_gradchecked():
 def public_functions(namespace=tf, prefix=""):
     """By dotted name. A namespace is a module within minitf that is not part of the machinery."""
     found = {}
-    for name, value in list(vars(namespace).items()):
+    for name in dir(namespace):
         if name.startswith("_"):
             continue
+        value = getattr(namespace, name)
         if inspect.isfunction(value):
             found[prefix + name] = value
         elif (
             inspect.ismodule(value)
             and value.__name__ == f"minitf.{name}"
             and namespace is tf
-            and name not in ("autodiff", "backends", "cli", "core", "ops", "runtime")
+            and name not in ("autodiff", "backends", "cli", "core", "ops", "runtime", "visual")
         ):
             found |= public_functions(value, f"{name}.")
     return found

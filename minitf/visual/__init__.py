@@ -1,0 +1,1 @@
+"""Seeing the autodiff: the tape as data, as a picture, as a page and as code."""

@@ -1,0 +1,189 @@
+"""Each step as lines of Python, written from the primitives that really ran.
+
+So a derivative rule is never described from memory: what is shown is what the rule did.
+"""
+
+from __future__ import annotations
+
+import collections
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from minitf.backends.numpy_backend import as_array
+from minitf.core.primitive import already_known
+from minitf.core.recorders import Call
+from minitf.core.tensor import Tensor
+from minitf.visual.spelling import ATOM, OPERATORS, SIGN, Expression, identifier, spell
+from minitf.visual.steps import Node, Step
+from minitf.visual.tracing import Names
+
+LONGEST_INLINED = 50  # characters; a longer part gets a line and a name of its own
+TAKE_NUMBERS = ("pow", "where", "maximum", "minimum", "atan2", "fill")
+FROZEN = ("random", "read")  # their results are written as constants
+
+
+class Line(NamedTuple):
+    """`name = expression`, and what that came to."""
+
+    name: str
+    expression: str
+    value: Tensor
+
+    def __str__(self) -> str:
+        return f"{self.name} = {self.expression}"
+
+
+class Formulas:
+    """Call `of` on consecutive steps, in order."""
+
+    def __init__(self, node_of: dict[Tensor, Node], nodes: Iterable[Node]) -> None:
+        self.needs: dict[str, str | None] = {}  # functions and classes, with their modules
+        self.constants: dict[str, Tensor] = {}  # values that the lines use, but do not compute
+        self._node_of = node_of
+        self._names = Names("tf", "np", "base64", "gradient", "range", "Window")
+        self._name_of = {node: self._names.like(identifier(node.name)) for node in nodes}
+        self._computed: set[Node] = set()
+        self._constant_names: dict[Tensor, str] = {}
+        # The gradients that have been sent to each node, and not yet added up.
+        self._parts: dict[Node, list[tuple[Tensor, str]]] = collections.defaultdict(list)
+
+    def name(self, node: Node) -> str:
+        if node not in self._name_of:
+            self._name_of[node] = self._names.like(identifier(node.name))
+        return self._name_of[node]
+
+    def fresh_name(self, name: str) -> str:
+        return self._names.like(identifier(name))
+
+    def gradient_name(self, node: Node) -> str | None:
+        """Once every step has been written, the name that holds the node's whole gradient."""
+        return self._parts[node][0][1] if self._parts[node] else None
+
+    def of(self, step: Step) -> list[Line]:
+        if step.kind == "op":
+            self._computed.add(step.output)
+            return self._assign(step.calls, [(self.name(step.output), step.calls[0].output)], {})
+        if step.kind in ("seed", "rule"):
+            given = (
+                {step.gradient_in: self._take(step.output, step.gradient_in)} if step.inputs else {}
+            )
+            receivers = step.inputs or (step.output,)
+            targets = [
+                (self._send(node, dx, self._names.like(f"d_{self.name(node)}")), dx)
+                for node, dx in zip(receivers, step.gradients_out)
+                if dx is not None
+            ]
+            return self._assign(step.calls, targets, given)
+        # The other kinds replace one or two parts of a node's gradient with one.
+        operands = step.calls[0].inputs
+        names = [self._take(step.output, part) for part in operands]
+        (result,) = step.gradients_out
+        assert result is not None
+        self._send(step.output, result, names[0])
+        if step.kind == "accumulate":
+            return [Line(names[0], " + ".join(names), result)]
+        return self._assign(step.calls, [(names[0], result)], dict(zip(operands, names)))
+
+    def _send(self, node: Node, part: Tensor, name: str) -> str:
+        self._parts[node].append((part, name))
+        return name
+
+    def _take(self, node: Node, part: Tensor | None) -> str:
+        parts = self._parts[node]
+        return parts.pop(next(i for i, (each, _) in enumerate(parts) if each is part))[1]
+
+    def _assign(
+        self, calls: Sequence[Call], targets: list[tuple[str, Tensor]], given: dict[Any, str]
+    ) -> list[Line]:
+        """Lines that compute `targets`. A part that is used once, and is short, stays inline."""
+        uses = collections.Counter(tensor for _, tensor in targets)
+        for call in reversed(calls):
+            if uses[call.output]:
+                uses.update(_operands(call))
+        known = {tensor: Expression(name) for tensor, name in given.items()}
+        target_names = {tensor: name for name, tensor in reversed(targets)}
+        lines = []
+        for call in calls:
+            if uses[y := call.output]:
+                known[y] = self._spell(call, known)
+                is_long = len(known[y].text) > LONGEST_INLINED
+                if y in target_names or (
+                    (uses[y] > 1 or is_long) and not known[y].text.isidentifier()
+                ):
+                    name = target_names.get(y) or self._names.numbered("part")
+                    lines.append(Line(name, known[y].text, y))
+                    known[y] = Expression(name)
+        for name, tensor in targets:  # a rule may hand on dy itself, or one tensor twice
+            if (text := self._refer(tensor, known).text) != name:
+                lines.append(Line(name, text, tensor))
+        return lines
+
+    def _spell(self, call: Call, known: dict[Tensor, Expression]) -> Expression:
+        if call.primitive.name in FROZEN:
+            return self._constant(
+                call.output, "drawn" if call.primitive.name == "random" else "read"
+            )
+        operands = _operands(call)
+        if operands is not call.inputs:
+            return self._refer(operands[0], known)
+        inputs = [
+            number(x) if self._can_be_bare(x, call, known) else self._refer(x, known)
+            for x in operands
+        ]
+        return spell(call, inputs, self.needs)
+
+    def _can_be_bare(self, x: Tensor, call: Call, known: dict[Tensor, Expression]) -> bool:
+        """Whether a plain Python number in place of `x` would be given the dtype of `x`."""
+        name = call.primitive.name
+        if not self._is_number(x, known) or not (name in OPERATORS or name in TAKE_NUMBERS):
+            return False
+        beside = {other.dtype for other in call.inputs if not self._is_number(other, known)}
+        if name in OPERATORS or name == "pow":
+            return x.dtype in beside and (x.dtype != "int32" or name != "pow")
+        return x.dtype == "float32" or (x.dtype == "float64" and "float64" in beside)
+
+    def _is_number(self, x: Tensor, known: dict[Tensor, Expression]) -> bool:
+        node = self._node_of.get(x)
+        is_constant = x not in known and (node is None or node.kind == "constant")
+        return is_constant and not x.shape and x.dtype in ("float32", "float64", "int32")
+
+    def _refer(self, x: Tensor, known: dict[Tensor, Expression]) -> Expression:
+        if x in known:
+            return known[x]
+        if self._is_number(x, known):
+            dtype = "" if x.dtype == "float32" else f", {x.dtype!r}"
+            return Expression(f"tf.scalar({number(x).text}{dtype})")
+        node = self._node_of.get(x)
+        if node is None:
+            return self._constant(x, "c")
+        if node.kind != "argument" and node not in self._computed:
+            self.constants[self.name(node)] = node.value
+        return Expression(self.name(node))
+
+    def _constant(self, x: Tensor, prefix: str) -> Expression:
+        if x not in self._constant_names:
+            self._constant_names[x] = self._names.numbered(prefix)
+            self.constants[self._constant_names[x]] = x
+        return Expression(self._constant_names[x])
+
+
+def _operands(call: Call) -> tuple[Tensor, ...]:
+    """What the output was computed from. `custom_grad` and `checkpoint` only relabel a result."""
+    if call.primitive.forward is already_known:
+        return (call.attrs["known"],)
+    return () if call.primitive.name in FROZEN else call.inputs
+
+
+def number(x: Tensor) -> Expression:
+    """A scalar, in the fewest digits that give back its exact value."""
+    text = literal(as_array(x)[()])
+    return Expression(text, SIGN if text.startswith("-") else ATOM)
+
+
+def literal(value: np.generic) -> str:
+    text = str(value)
+    if text != "-0.0":  # the integer 0 has no sign
+        text = text.removesuffix(".0")
+    return text.replace("inf", "np.inf").replace("nan", "np.nan")

@@ -1,0 +1,86 @@
+"""The real tape, with each thing that its backward pass does written down as a step."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+from minitf.core import boundary
+from minitf.core.primitive import Gradients
+from minitf.core.recorders import Call, Recorder
+from minitf.core.tape import Tape
+from minitf.core.tensor import Tensor
+from minitf.visual.steps import Step
+from minitf.visual.tracing import Trace
+
+
+class _Overhearer(Recorder):
+    """Collects the primitives that the backward pass itself runs."""
+
+    wants_every_step = True
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._calls: list[Call] = []
+
+    def record(self, call: Call) -> None:
+        self._calls.append(call)
+
+    def take(self) -> tuple[Call, ...]:
+        calls, self._calls = tuple(self._calls), []
+        return calls
+
+
+class NarratedTape(Tape):
+    def __init__(self, sources: Iterable[Tensor], trace: Trace) -> None:
+        super().__init__(sources, watch_variables=True)
+        self.steps: list[Step] = []
+        self._trace = trace
+        self._heard = _Overhearer()
+        self._forward_step: dict[Tensor, Step] = {}
+        self._current: Step | None = None  # the forward step that is being differentiated
+
+    def narrate(self, outputs: Iterable[Tensor]) -> dict[Tensor, Tensor]:
+        """Run the backward pass from a gradient of 1 for each output."""
+        self._forward_step = {step.calls[0].output: step for step in self._trace.steps}
+        with self._heard:
+            return self.backward((y, self._seed(y)) for y in outputs)
+
+    def _seed(self, y: Tensor) -> Tensor:
+        self._current = self._forward_step.get(y)
+        seed = boundary.constant_slope(y, 1)
+        self._tell("seed", y, None, seed)
+        return seed
+
+    def apply_rules(self, call: Call, dy: Tensor) -> Gradients:
+        gradients = super().apply_rules(call, dy)
+        if forward := self._forward_step.get(call.output):  # a variable's snapshot has no step
+            self._current = forward
+            self.steps.append(
+                Step(
+                    "rule", forward.op, forward.inputs, forward.output, forward.source,
+                    forward.groups, dy, tuple(gradients), self._heard.take(),
+                )
+            )  # fmt: skip
+        return gradients
+
+    def fit(self, dx: Tensor, x: Tensor) -> Tensor:
+        fitted = super().fit(dx, x)
+        if fitted is not dx:
+            self._tell("cast" if dx.shape == x.shape else "unbroadcast", x, dx, fitted)
+        return fitted
+
+    def accumulate(self, gradients: dict[Tensor, Tensor], x: Tensor, dx: Tensor) -> None:
+        used_again = x in gradients
+        super().accumulate(gradients, x, dx)
+        self._trace.node(x).gradient = gradients[x]
+        if used_again:
+            self._tell("accumulate", x, dx, gradients[x])
+
+    def _tell(self, kind: Any, x: Tensor, before: Tensor | None, after: Tensor) -> None:
+        node, forward = self._trace.node(x), self._current
+        source, groups = (forward.source, forward.groups) if forward else (None, ())
+        inputs = () if kind == "seed" else (node,)
+        self.steps.append(
+            Step(kind, kind, inputs, node, source, groups, before, (after,), self._heard.take())
+        )

@@ -1,0 +1,147 @@
+"""A forward and a backward pass as a Python module with no autodiff in it."""
+
+from __future__ import annotations
+
+import base64
+import textwrap
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from minitf.backends.numpy_backend import as_array
+from minitf.core import trees
+from minitf.core.dtypes import gradient_dtype
+from minitf.core.tensor import Tensor
+from minitf.visual.formulas import Formulas, literal
+from minitf.visual.steps import Source, Step
+from minitf.visual.text import printable, show_shape
+from minitf.visual.tracing import leaf_paths
+
+if TYPE_CHECKING:
+    from minitf.visual.explanation import Explanation
+
+MAX_OPS = 20_000
+SUMMARY_OPS = 100
+LONGEST_LIST = 200  # values; a larger constant is stored as bytes
+MAX_STORED_BYTES = 2_000_000
+
+_REMARKS = {
+    "seed": "the result's gradient is 1",
+    "unbroadcast": "it was broadcast, so sum over the copies",
+    "accumulate": "it was used again, so add",
+}
+
+
+def to_python(explanation: Explanation) -> str:
+    too_long = len(explanation.trace.steps) > MAX_OPS
+    steps, notice = explanation.steps.excerpt(SUMMARY_OPS if too_long else MAX_OPS)
+    formulas = explanation.steps.formulas(steps)
+    parameters, body = _unpack_arguments(explanation, formulas)
+    if too_long:
+        body = [f"raise NotImplementedError({notice!r})", *body]
+    body += _passes(steps, formulas)
+    body += ["", *_return(explanation, formulas)]
+
+    constants, omitted = _constants(formulas.constants)
+    own = [name for name, module in formulas.needs.items() if module is None]
+    if omitted:
+        parameters += ["*", *omitted]
+    notes = [f"The gradient of {printable(explanation.name, 60)}, for the shapes it was given."]
+    notes += [notice] if too_long else []
+    notes += [
+        f"Summarised: too large to write out, so pass as keywords: {', '.join(omitted)}."
+    ] * bool(omitted)
+    notes += [f"Before calling it, define your own {', '.join(own)}."] * bool(own)
+    for source in list(dict.fromkeys(explanation.trace.reads))[:10]:
+        notes.append(f"It assumes the same outcome where a value is read on {_cite(source)}")
+    code = "\n".join(
+        [f"def gradient({', '.join(parameters)}):", *(f"    {line}".rstrip() for line in body)]
+    )
+    imports = _imports("\n".join([code, *constants]), formulas.needs)
+    # The first two lines of a module can set its encoding, so none of the user's text goes there.
+    header = ["# Written by minitf's explain().", "#", *(f"# {note}" for note in notes)]
+    sections = ["\n".join([*header, "", *imports]), code, "\n".join(constants)]
+    return "\n\n\n".join(filter(None, sections)) + "\n"
+
+
+def _unpack_arguments(explanation: Explanation, formulas: Formulas) -> tuple[list[str], list[str]]:
+    parameters, lines = [], []
+    for name, argument in explanation.arguments:
+        is_tree = trees.is_branch(argument)
+        node_of = explanation.trace.node_of
+        parameter = formulas.fresh_name(name) if is_tree else formulas.name(node_of[argument])
+        parameters.append(parameter)
+        for path, leaf in leaf_paths(argument):
+            place = parameter + "".join(f"[{_key(key)}]" for key in path)
+            dtype = "" if leaf.dtype == "float32" else f", dtype={leaf.dtype!r}"
+            lines.append(
+                f"{formulas.name(node_of[leaf])} = tf.tensor({place}{dtype})  # {show_shape(leaf.shape)}"
+            )
+    return parameters, lines
+
+
+def _key(key: Any) -> str:
+    if type(key) not in (str, int):
+        raise TypeError(f"to_python can write dict keys that are text or integers, but not {key!r}")
+    return repr(key)
+
+
+def _passes(steps: Sequence[Step], formulas: Formulas) -> Iterator[str]:
+    heading = None
+    for step in steps:
+        if heading != (heading := (step.phase, step.source)):
+            yield ""
+            yield f"# {step.phase.capitalize()}" + (
+                f", {_cite(step.source)}" if step.source else ""
+            )
+        remark = f"  # {_REMARKS[step.kind]}" if step.kind in _REMARKS else ""
+        yield from (f"{line}{remark}" for line in formulas.of(step))
+
+
+def _cite(source: Source | None) -> str:
+    if source is None:
+        return "no line of yours"
+    return f"line {source.line}: {printable(source.text, 80)}".removesuffix(": ")
+
+
+def _return(explanation: Explanation, formulas: Formulas) -> list[str]:
+    def text(tree: Any) -> str:
+        if isinstance(tree, Tensor):
+            zeros = f"tf.zeros({list(tree.shape)}, {gradient_dtype(tree.dtype)!r})"
+            return formulas.gradient_name(explanation.trace.node_of[tree]) or zeros
+        if isinstance(tree, Mapping):
+            return "{" + ", ".join(f"{_key(k)}: {text(v)}" for k, v in tree.items()) + "}"
+        items = ", ".join(map(text, tree))
+        return f"[{items}]" if isinstance(tree, list) else f"({items}{',' * (len(tree) == 1)})"
+
+    return [f"return {text([argument for _, argument in explanation.arguments])}"]
+
+
+def _constants(constants: dict[str, Tensor]) -> tuple[list[str], list[str]]:
+    """Lines that define the constants, and the names of those that there is no room for."""
+    lines, omitted, room = [], [], MAX_STORED_BYTES
+    for name, x in constants.items():
+        values = as_array(x)
+        size = values.nbytes if x.dtype != "string" else sum(map(len, values.flat)) + 4 * x.size
+        if size > room:
+            omitted.append(name)
+            continue
+        room -= size
+        if x.dtype == "string":
+            data = repr(values.ravel().tolist())
+        elif x.size <= LONGEST_LIST and x.dtype != "complex64":
+            data = f"[{', '.join(map(literal, values.flat))}]"
+            data = "\n    ".join(textwrap.wrap(data, 70))
+        else:
+            little_endian = values.dtype.newbyteorder("<")
+            encoded = base64.b64encode(np.asarray(values, little_endian).tobytes()).decode()
+            data = f"np.frombuffer(base64.b64decode({encoded!r}), {little_endian.str!r})"
+        lines.append(f"{name} = tf.tensor({data}, {list(x.shape)}, {x.dtype!r})")
+    return ["# Variables, constants and random draws, as they were.", *lines] * bool(lines), omitted
+
+
+def _imports(code: str, needs: dict[str, str | None]) -> list[str]:
+    lines = ["import base64"] * ("base64." in code) + ["import numpy as np"] * ("np." in code)
+    private = sorted(f"from {module} import {name}" for name, module in needs.items() if module)
+    return [*lines, "import minitf as tf", *private]

@@ -1,0 +1,56 @@
+"""Tensors and users' text in a few characters, for tables and pictures."""
+
+from __future__ import annotations
+
+import unicodedata
+from typing import Any
+
+import numpy as np
+
+from minitf.backends.interface import Shape
+from minitf.backends.numpy_backend import as_array
+from minitf.core.tensor import Tensor
+
+
+def printable(text: str, limit: int = 200) -> str:
+    """`text` on one line and cut to `limit`, with control characters spelled out, as in \\\\n."""
+    shown = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text[: limit + 1])
+    return shown if len(shown) <= limit else shown[: limit - 1] + "…"
+
+
+def columns(text: str) -> int:
+    """How wide `text` is in a fixed-width font, where an East Asian character takes two."""
+    return len(text) + sum(unicodedata.east_asian_width(c) in "WF" for c in text if c > "\u10ff")
+
+
+def show_shape(shape: Shape) -> str:
+    return f"[{', '.join(map(str, shape))}]"
+
+
+def show_value(value: Any) -> str:
+    """One element, to four significant digits."""
+    if isinstance(value, str):
+        return printable(repr(value[:40]), 24)
+    return str(value) if isinstance(value, int) else f"{value + 0:.4g}"  # + 0 turns -0 into 0
+
+
+def brief(x: Tensor, limit: int = 32) -> str:
+    """All the values if they fit in `limit` characters, and else their range."""
+    values = as_array(x)
+    if x.size == 0:
+        return "empty"
+    if x.size <= limit // 3 and (len(text := _nested(values.tolist())) <= limit or not x.shape):
+        return text
+    if values.dtype.kind in "Oc":
+        return f"{show_value(values.flat[:1].item())}, …"
+    distinct = values[tuple(slice(None if stride else 1) for stride in x.strides)]  # unbroadcast
+    low, high = distinct.min().item(), distinct.max().item()
+    if np.isnan(low):
+        return "has NaN"
+    return f"all {show_value(low)}" if low == high else f"{show_value(low)} … {show_value(high)}"
+
+
+def _nested(values: Any) -> str:
+    return (
+        f"[{', '.join(map(_nested, values))}]" if isinstance(values, list) else show_value(values)
+    )

@@ -1,0 +1,153 @@
+"""Listening to a function, and writing down every primitive that it runs."""
+
+from __future__ import annotations
+
+import collections
+import inspect
+import sys
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
+
+from minitf.core import boundary, trees
+from minitf.core.primitive import same_view
+from minitf.core.recorders import Call, Recorder, state
+from minitf.core.tensor import Tensor
+from minitf.core.variable import DEFAULT_NAME, Variable, read
+from minitf.visual.stack import Stack
+from minitf.visual.steps import Node, Source, Step
+
+NAMED_STEPS = 2000  # looking for the user's names takes time, and nobody reads further than this
+
+
+class Trace(Recorder):
+    """The forward pass of one call: its `steps`, and a `Node` for each tensor."""
+
+    wants_every_step = True
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.steps: list[Step] = []
+        self.node_of: dict[Tensor, Node] = {}
+        self.reads: list[Source | None] = []  # where values that depend on the arguments left
+        self._from_arguments: set[Node] = set()
+        self._stack: Stack | None = None
+
+    def run(self, f: Callable[..., Any], arguments: Sequence[Any], op: str) -> Any:
+        """Trace `f(*arguments)`, and return the result as a tensor or a tree of them."""
+        for name, argument in zip(parameter_names(f, len(arguments)), arguments):
+            for path, leaf in leaf_paths(argument):
+                label = name + "".join(f"[{key!r}]" for key in path)
+                self.node_of[leaf] = Node(label, "argument", own_view(leaf))
+        self._from_arguments = set(self.node_of.values())
+        self._stack = Stack(sys._getframe(), self._found_name)
+        with self:
+            result = boundary.as_outputs(boundary.run(f, arguments, op), op)
+        for leaf in trees.leaves(result):
+            self.node(leaf)
+        self._stack.read_names()
+        self._stack = None  # it holds frames, and they hold us
+        self._drop_lone_groups()
+        self._finish_names()
+        return result
+
+    def node(self, tensor: Tensor) -> Node:
+        """A tensor that we did not see being made is a constant."""
+        if tensor not in self.node_of:
+            if isinstance(tensor, Variable):
+                name = "" if DEFAULT_NAME.fullmatch(tensor.name) else tensor.name
+                self.node_of[tensor] = Node(name, "variable", own_view(tensor))
+            else:
+                self.node_of[tensor] = Node("", "constant", own_view(tensor))
+        return self.node_of[tensor]
+
+    def record(self, call: Call) -> None:
+        assert self._stack
+        inputs = tuple(map(self.node, call.inputs))
+        source, groups = self._stack.look(read_names=len(self.steps) < NAMED_STEPS)
+        if call.primitive is read and call.output.storage is inputs[0].value.storage:
+            self.node_of[call.output] = inputs[
+                0
+            ]  # a snapshot is just the variable, until it changes
+            return
+        output = self.node_of[call.output] = Node("", "result", own_view(call.output))
+        if not self._from_arguments.isdisjoint(inputs):
+            self._from_arguments.add(output)
+        self.steps.append(
+            Step("op", call.primitive.name, inputs, output, source, groups, calls=(call,))
+        )
+
+    def record_read(self, tensor: Tensor) -> None:
+        if self._stack and self.node_of.get(tensor) in self._from_arguments:
+            self.reads.append(self._stack.look(read_names=False)[0])
+
+    def _found_name(self, tensor: Tensor, name: str) -> None:
+        node = self.node_of.get(tensor)
+        if node and not node.name:
+            node.name = name
+
+    def _drop_lone_groups(self) -> None:
+        """A box around one step, or around just one other box, hides nothing."""
+        sizes = collections.Counter(group for step in self.steps for group in step.groups)
+        for step in self.steps:
+            inner_sizes = [*(sizes[group] for group in step.groups[1:]), 1]
+            kept = zip(step.groups, inner_sizes)
+            step.groups = tuple(g for g, inner in kept if sizes[g] > inner or g.kind == "layer")
+
+    def _finish_names(self) -> None:
+        nodes = list(dict.fromkeys(self.node_of.values()))
+        names = Names()
+        for node in sorted(nodes, key=lambda node: (not node.name, node.kind != "argument")):
+            prefix = {"variable": "v", "constant": "c"}.get(node.kind, "t")
+            node.name = names.like(node.name) if node.name else names.numbered(prefix)
+
+
+class Names:
+    """Hands out names, each only once."""
+
+    def __init__(self, *taken: str) -> None:
+        self._taken = set(taken)
+        self._counts: collections.Counter[str] = collections.Counter()
+
+    def like(self, name: str) -> str:
+        """`name`, then name_2, name_3 and so on."""
+        if name in self._taken:
+            self._counts[name + "_"] = self._counts[name + "_"] or 1
+            return self.numbered(name + "_")
+        self._taken.add(name)
+        return name
+
+    def numbered(self, prefix: str) -> str:
+        while True:
+            self._counts[prefix] += 1
+            if (name := f"{prefix}{self._counts[prefix]}") not in self._taken:
+                self._taken.add(name)
+                return name
+
+
+def own_view(tensor: Tensor) -> Tensor:
+    """The same values, beyond the reach of `assign`, `dispose` and any `tidy` now running."""
+    scope, state.tidy_scope = state.tidy_scope, None
+    try:
+        return same_view(tensor)
+    finally:
+        state.tidy_scope = scope
+
+
+def parameter_names(f: Callable[..., Any], count: int) -> list[str]:
+    """What `f` calls its first `count` arguments."""
+    try:
+        parameters = list(inspect.signature(f).parameters.values())
+    except (TypeError, ValueError):  # some built-in functions do not say
+        parameters = []
+    named = [p.name for p in parameters if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)]
+    return (named + [f"x{i}" for i in range(len(named), count)])[:count]
+
+
+def leaf_paths(tree: Any) -> Iterator[tuple[tuple[Any, ...], Tensor]]:
+    """Each leaf, after the keys that lead to it."""
+    if not trees.is_branch(tree):
+        yield (), tree
+        return
+    for key, branch in tree.items() if isinstance(tree, Mapping) else enumerate(tree):
+        for path, leaf in leaf_paths(branch):
+            yield (key, *path), leaf
