@@ -178,7 +178,7 @@ def _operands(call: Call) -> tuple[Tensor, ...]:
 
 def number(x: Tensor) -> Expression:
     """A scalar, in the fewest digits that give back its exact value."""
-    text = literal(as_array(x)[()])
+    text = literal(as_array(x).flat[0])
     return Expression(text, SIGN if text.startswith("-") else ATOM)
 
 

@@ -75,9 +75,8 @@ def _unpack_arguments(explanation: Explanation, formulas: Formulas) -> tuple[lis
         for path, leaf in leaf_paths(argument):
             place = parameter + "".join(f"[{_key(key)}]" for key in path)
             dtype = "" if leaf.dtype == "float32" else f", dtype={leaf.dtype!r}"
-            lines.append(
-                f"{formulas.name(node_of[leaf])} = tf.tensor({place}{dtype})  # {show_shape(leaf.shape)}"
-            )
+            target = formulas.name(node_of[leaf])
+            lines.append(f"{target} = tf.tensor({place}{dtype})  # {show_shape(leaf.shape)}")
     return parameters, lines
 
 

@@ -58,9 +58,9 @@ def spell(call: Call, inputs: Sequence[Expression], needs: dict[str, str | None]
     elif name in _SPECIAL:
         return _SPECIAL[name](call, *inputs, **attrs)
     elif _is_pad(call):
-        return _pad(*inputs, **attrs)
+        return _pad(inputs[0], **attrs)
     elif name in REDUCTIONS:
-        return _reduction(call, *inputs, **attrs)
+        return _reduction(call, inputs[0], **attrs)
     elif not attrs and hasattr(sys.modules["minitf"], name):
         function = f"tf.{name}"
     else:  # no public op is exactly this primitive

@@ -54,7 +54,7 @@ class Stack:
 
     def _frames(self) -> list[FrameType]:
         """Outermost first."""
-        frames = []
+        frames: list[FrameType] = []
         frame: FrameType | None = sys._getframe(3)
         while frame is not None and frame is not self._base and len(frames) < MAX_FRAMES:
             frames.append(frame)
