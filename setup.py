@@ -15,7 +15,7 @@ SANITIZE = os.environ.get("MINITF_SANITIZE") == "1"
 
 DIRECTIVES = {
     "language_level": 3,
-    "boundscheck": False,
+    "boundscheck": SANITIZE,
     "wraparound": False,
     "cdivision": True,  # C's division, which needs no GIL because it never raises
     "binding": False,  # plain built-in functions are the quickest to call
@@ -31,7 +31,14 @@ GCC_FLAGS = [
 ]
 MSVC_FLAGS = ["/O2", "/fp:precise"]
 AVX2_FLAGS = ["-mavx2", "-mfma"]
-SANITIZE_FLAGS = ["-g", "-fno-wrapv", "-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
+SANITIZE_FLAGS = [
+    "-O1",  # compiles several times as quickly
+    "-g1",
+    "-DCHECK_BOUNDS=1",
+    "-fno-wrapv",
+    "-fsanitize=address,undefined",
+    "-fno-sanitize-recover=all",
+]
 
 # Ways to ask for OpenMP, as (compiler flags, linker flags).
 GCC_OPENMP = [(["-fopenmp"], ["-fopenmp"]), (["-Xpreprocessor", "-fopenmp"], ["-lomp"])]
@@ -102,7 +109,7 @@ setup(
     cmdclass={"build_ext": BuildKernels},
     ext_modules=cythonize(
         [kernels("minitf._kernels"), kernels(AVX2_MODULE)],
-        build_dir="build/cython",
+        build_dir="build/sanitize/cython" if SANITIZE else "build/cython",
         compiler_directives=DIRECTIVES,
     ),
 )

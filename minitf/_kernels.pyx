@@ -1,23 +1,26 @@
 """The compiled kernels. `backends/interface.py` says what each does, and docs/kernels.md how."""
 
+cimport cython
 cimport numpy as cnp
 from cython.parallel cimport prange
 from libc cimport math as libm
 from libc.stdint cimport INT32_MAX, INT32_MIN, int32_t, uint8_t, uint32_t, uint64_t
-from libc.stdlib cimport free, malloc
+from libc.stdlib cimport calloc, free, malloc
 from libc.string cimport memcpy, memset
 
 import os
+from math import gcd
 from time import monotonic
 
 from minitf.backends import numpy_backend
-from minitf.backends.interface import COMPARISONS, View
+from minitf.backends.interface import COMPARISONS
 from minitf.backends.threads import default_thread_count
 
 cnp.import_array()
 
 # What every kernel stands on. Each file uses only those above it.
 include "kernels/storage.pxi"
+include "kernels/operand.pxi"
 include "kernels/threads.pxi"
 include "kernels/layout.pxi"
 include "kernels/transpose.pxi"
@@ -33,6 +36,11 @@ include "kernels/batch_norm.pxi"
 include "kernels/gather.pxi"
 include "kernels/gemm.pxi"
 include "kernels/matmul.pxi"
+include "kernels/window.pxi"
+include "kernels/depthwise.pxi"
+include "kernels/pool.pxi"
+include "kernels/patches.pxi"
+include "kernels/convolve.pxi"
 
 
 cdef extern from "platform.h":
@@ -41,6 +49,7 @@ cdef extern from "platform.h":
     bint cpu_has_avx2()
 
 
+CHECKED = CHECK_BOUNDS
 OPENMP = HAS_OPENMP
 COMPILER = COMPILER_NAME.decode()
 CPU_HAS_AVX2 = cpu_has_avx2()

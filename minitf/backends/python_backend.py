@@ -6,54 +6,23 @@ precision or unbounded, and rounded once, on the way into storage.
 
 from __future__ import annotations
 
-import itertools
 import math
-import operator
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from functools import reduce as fold
 from typing import Any
 
-import numpy as np
-
-from minitf.backends import numpy_windows
 from minitf.backends import python_scalars as scalars
+from minitf.backends import python_windows
 from minitf.backends.interface import NUMPY_DTYPES, Shape, Storage, Strided, View, result_dtype
+from minitf.backends.python_indexing import at, elements, indices_of, position, tabulate
 
-convolve = numpy_windows.convolve
-convolve_to_input = numpy_windows.convolve_to_input
-convolve_to_filters = numpy_windows.convolve_to_filters
-max_pool = numpy_windows.max_pool
-max_pool_positions = numpy_windows.max_pool_positions
-pick = numpy_windows.pick
-unpick = numpy_windows.unpick
-
-
-def indices_of(shape: Shape) -> Iterator[Shape]:
-    """Every index into `shape`, in row-major order: the last axis counts fastest."""
-    return itertools.product(*map(range, shape))
-
-
-def position(x: Strided, index: Iterable[int]) -> int:
-    """Where an element lives in storage. This one formula is all that a strided tensor is."""
-    return x.offset + sum(map(operator.mul, index, x.strides))
-
-
-def at(x: Strided, *index: int) -> Any:
-    return x.storage.item(position(x, index))
-
-
-def elements(x: Strided) -> Iterator[Any]:
-    return (at(x, *index) for index in indices_of(x.shape))
-
-
-def tabulate(shape: Shape, dtype: np.dtype[Any], element: Callable[..., Any]) -> Storage:
-    """New storage that holds `element(*index)` for every index into `shape`."""
-    storage = np.empty(math.prod(shape), dtype)
-    with np.errstate(over="ignore"):  # too large for float32 is infinity
-        for i, index in enumerate(indices_of(shape) if storage.size else ()):
-            value = element(*index)
-            storage[i] = (value + 2**31) % 2**32 - 2**31 if dtype.kind == "i" else value
-    return storage
+convolve = python_windows.convolve
+convolve_to_input = python_windows.convolve_to_input
+convolve_to_filters = python_windows.convolve_to_filters
+max_pool = python_windows.max_pool
+max_pool_positions = python_windows.max_pool_positions
+pick = python_windows.pick
+unpick = python_windows.unpick
 
 
 def elementwise(op: str, *inputs: Strided) -> Storage:

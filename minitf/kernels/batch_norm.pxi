@@ -2,9 +2,9 @@
 # where the separate ops would take three passes or more.
 
 
-cdef object per_channel(vector, shape):
+cdef Operand per_channel(vector, shape):
     """`vector` broadcast along the outer and inner axes."""
-    return View(vector.storage, shape, (0, vector.strides[0], 0), vector.offset)
+    return operand(vector.storage, shape, (0, vector.strides[0], 0), vector.offset)
 
 
 cdef void batch_norm_loop(
@@ -84,11 +84,12 @@ cdef void backward_worker(void* context, Py_ssize_t first, Py_ssize_t last) noex
 
 cdef cnp.ndarray channel_totals(cnp.ndarray sums, channels, inner, DType dtype):
     shape = (len(sums) // (channels * inner), channels, inner)
-    columns = View(sums, shape, (channels * inner, inner, 1), 0)
-    return convert_storage(reduce("sum", columns, (0, 2)), dtype)
+    return convert_storage(reduce("sum", row_major(sums, shape), (0, 2)), dtype)
 
 
 def batch_norm_backward(dy, x, mean, gain):
+    dy, x, mean, gain = hold(dy), hold(x), hold(mean), hold(gain)
+    check_shape(dy, x.shape)
     cdef BackwardJob job
     cdef DType dtype = dtype_of(x.storage)
     cdef Py_ssize_t size = size_of(x.shape), outer, channels, inner

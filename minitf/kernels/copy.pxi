@@ -33,7 +33,7 @@ cdef tuple CASTS = (
 cdef dict DTYPES = {"bool": BOOL, "int32": INT32, "float32": FLOAT32, "float64": FLOAT64}
 
 
-cdef cnp.ndarray convert(x, DType target):
+cdef cnp.ndarray convert(Operand x, DType target):
     cdef DType source = dtype_of(x.storage)
     cdef Layout layout
     if source == target and size_of(x.shape) >= TILED_SIZE:
@@ -46,13 +46,24 @@ cdef cnp.ndarray convert(x, DType target):
 cdef cnp.ndarray convert_storage(cnp.ndarray storage, DType target):
     if dtype_of(storage) == target:
         return storage
-    return convert(View(storage, (len(storage),), (1,), 0), target)
+    return convert(operand(storage, (len(storage),), (1,), 0), target)
+
+
+cdef Operand contiguous(Operand x):
+    """`x` in row-major order: itself if it already is, or else a copy."""
+    cdef Layout layout
+    if size_of(x.shape) == 0:
+        return operand(x.storage, x.shape, x.strides, 0)
+    describe(&layout, x)
+    if layout.rank == 1 and layout.strides[0] == 1:
+        return x
+    return row_major(convert(x, dtype_of(x.storage)), x.shape)
 
 
 def cast(x, dtype):
     if dtype_of(x.storage) == OTHER or dtype not in DTYPES:
         return numpy_backend.cast(x, dtype)
-    return convert(x, DTYPES[dtype])
+    return convert(hold(x), DTYPES[dtype])
 
 
 cdef struct PasteJob:
@@ -73,6 +84,8 @@ cdef void paste_blocks(void* context, Py_ssize_t first, Py_ssize_t last) noexcep
 def paste(target, x):
     if dtype_of(x.storage) == OTHER:
         return numpy_backend.paste(target, x)
+    target, x = hold(target), hold(x)
+    check_shape(target, x.shape)
     cdef Py_ssize_t size = size_of(x.shape)
     cdef PasteJob job
     if size > 0:

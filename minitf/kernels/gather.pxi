@@ -53,6 +53,8 @@ def gather(x, indices):
     cdef DType dtype = dtype_of(x.storage)
     if dtype == OTHER:
         return numpy_backend.gather(x, indices)
+    x, indices = hold(x), hold(indices)
+    check_indices(indices, 0, x.shape[1])
     cdef Py_ssize_t size = size_of((x.shape[0], indices.shape[0], x.shape[2]))
     cdef IndexJob job
     out = allocate(size, dtype)
@@ -93,7 +95,10 @@ def scatter_add(updates, indices, size):
     cdef DType dtype = dtype_of(updates.storage)
     if dtype == OTHER or dtype == BOOL:
         return numpy_backend.scatter_add(updates, indices, size)
-    outer, _, inner = updates.shape
+    updates, indices = hold(updates), hold(indices)
+    outer, count, inner = updates.shape
+    check_shape(indices, (count,))
+    check_indices(indices, 0, size)
     cdef Py_ssize_t work = size_of(updates.shape)
     cdef IndexJob job
     # Totals are doubles: a float32 stops growing once it is 2**24 times its updates.

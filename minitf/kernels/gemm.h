@@ -10,44 +10,53 @@
 #define TILE_ROWS 6
 #define TILE_BYTES 64 /* in a row of the tile */
 
-#if defined(__AVX2__) && defined(__FMA__)
-#include <immintrin.h>
+#if defined(__GNUC__)
 #define HAS_VECTOR_TILE 1
 #define NOT_INLINED __attribute__((noinline)) /* so that it has every register to itself */
 #define EACH_ROW _Pragma("GCC unroll 6") for (int i = 0; i < TILE_ROWS; i++)
 
-/* `kind` ends the name of each intrinsic: ps for float, pd for double. */
-#define DEFINE_TILE(name, real, vector, kind)                                                  \
+#define DEFINE_TILE(name, real, multiply_add)                                                  \
     NOT_INLINED static void name(ptrdiff_t depth, const real *a, ptrdiff_t a_row,              \
                                  ptrdiff_t a_column, const real *b, real *c,                   \
                                  ptrdiff_t c_row, int add) {                                   \
-        const int lanes = sizeof(vector) / sizeof(real);                                       \
-        vector left[TILE_ROWS], right[TILE_ROWS];                                              \
-        EACH_ROW left[i] = right[i] = _mm256_setzero_##kind();                                 \
+        typedef real vector __attribute__((vector_size(VECTOR_BYTES)));                        \
+        typedef vector unaligned __attribute__((aligned(sizeof(real)), may_alias));            \
+        const int lanes = VECTOR_BYTES / sizeof(real), width = TILE_BYTES / sizeof(real);      \
+        const vector zero = {0};                                                               \
         EACH_ROW __builtin_prefetch(c + i * c_row); /* arrives while the loop runs */          \
-        EACH_ROW __builtin_prefetch(c + i * c_row + 2 * lanes - 1);                            \
-        _Pragma("GCC unroll 4")                                                                \
-        for (ptrdiff_t k = 0; k < depth; k++, a += a_column, b += 2 * lanes) {                 \
-            vector b_left = _mm256_loadu_##kind(b), b_right = _mm256_loadu_##kind(b + lanes);  \
+        EACH_ROW __builtin_prefetch(c + i * c_row + width - 1);                                \
+        for (int start = 0; start < width; start += 2 * lanes) {                               \
+            const real *column = a, *panel = b + start;                                        \
+            vector left[TILE_ROWS], right[TILE_ROWS];                                          \
+            EACH_ROW left[i] = right[i] = zero;                                                \
+            _Pragma("GCC unroll 4")                                                            \
+            for (ptrdiff_t k = 0; k < depth; k++, column += a_column, panel += width) {        \
+                vector b_left = *(unaligned *)panel, b_right = *(unaligned *)(panel + lanes);  \
+                EACH_ROW {                                                                     \
+                    vector factor = column[i * a_row] - zero; /* the same in every lane */     \
+                    left[i] = multiply_add(factor, b_left, left[i]);                           \
+                    right[i] = multiply_add(factor, b_right, right[i]);                        \
+                }                                                                              \
+            }                                                                                  \
             EACH_ROW {                                                                         \
-                vector factor = _mm256_set1_##kind(a[i * a_row]);                              \
-                left[i] = _mm256_fmadd_##kind(factor, b_left, left[i]);                        \
-                right[i] = _mm256_fmadd_##kind(factor, b_right, right[i]);                     \
+                unaligned *row = (unaligned *)(c + i * c_row + start);                         \
+                if (add) left[i] += row[0], right[i] += row[1];                                \
+                row[0] = left[i], row[1] = right[i];                                           \
             }                                                                                  \
-        }                                                                                      \
-        EACH_ROW {                                                                             \
-            real *row = c + i * c_row;                                                         \
-            if (add) {                                                                         \
-                left[i] += _mm256_loadu_##kind(row);                                           \
-                right[i] += _mm256_loadu_##kind(row + lanes);                                  \
-            }                                                                                  \
-            _mm256_storeu_##kind(row, left[i]);                                                \
-            _mm256_storeu_##kind(row + lanes, right[i]);                                       \
         }                                                                                      \
     }
 
-DEFINE_TILE(float_tile, float, __m256, ps)
-DEFINE_TILE(double_tile, double, __m256d, pd)
+#if defined(__AVX2__) && defined(__FMA__)
+#include <immintrin.h>
+#define VECTOR_BYTES 32
+DEFINE_TILE(float_tile, float, _mm256_fmadd_ps)
+DEFINE_TILE(double_tile, double, _mm256_fmadd_pd)
+#else /* other CPUs have vectors half as wide, and do a tile in two halves */
+#define VECTOR_BYTES 16
+#define TIMES_PLUS(a, b, c) ((a) * (b) + (c))
+DEFINE_TILE(float_tile, float, TIMES_PLUS)
+DEFINE_TILE(double_tile, double, TIMES_PLUS)
+#endif
 
 #else /* gemm.pxi uses its plain loop, and never calls these */
 #define HAS_VECTOR_TILE 0

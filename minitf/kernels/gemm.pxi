@@ -36,7 +36,7 @@ cdef struct Product:
 cdef inline void plain_tile(
     Py_ssize_t depth, Matrix a, number* b, number* c, Py_ssize_t c_row, bint add
 ) noexcept nogil:
-    """What gemm.h does, for int32 and for CPUs without AVX2."""
+    """What gemm.h does, for int32 and for compilers without vector types."""
     cdef Py_ssize_t i, j, k, width = TILE_BYTES // sizeof(number)
     cdef number[MAX_TILE_WIDTH] sums
     cdef number factor
@@ -71,10 +71,15 @@ cdef void edge_tile(
     cdef Py_ssize_t i, j, width = TILE_BYTES // sizeof(number)
     cdef number[TILE_ROWS * MAX_TILE_WIDTH] tile
     whole_tile(depth, a, b, &tile[0], width, False)
+    if not add:
+        copy_rows(
+            <char*>c, c_row * sizeof(number), <char*>tile, TILE_BYTES,
+            rows, columns * sizeof(number),
+        )
+        return
     for i in range(rows):
         for j in range(columns):
-            value = tile[i * width + j]
-            c[i * c_row + j] = plus(value, c[i * c_row + j]) if add else value
+            c[i * c_row + j] = plus(tile[i * width + j], c[i * c_row + j])
 
 
 cdef inline void pack(
@@ -117,8 +122,9 @@ cdef void multiply_block(
     cdef Matrix a
     cdef number* c
     # Contiguous rows of A can be read where they lie, as long as they make up whole tiles.
+    # So can contiguous columns, if B is too narrow for packing them to pay.
     cdef Py_ssize_t in_place = 0
-    if block.a.column_step == 1:
+    if block.a.column_step == 1 or (block.a.row_step == 1 and block.columns <= 2 * width):
         in_place = block.rows - block.rows % TILE_ROWS
     if in_place < block.rows:
         a = corner(block.a, in_place, 0, sizeof(number))

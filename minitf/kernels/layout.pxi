@@ -44,16 +44,15 @@ cdef inline void add_axis(Layout* layout, Py_ssize_t length, Py_ssize_t stride) 
     layout.size *= length
 
 
-cdef int start_layout(Layout* layout, x) except -1:
+cdef int start_layout(Layout* layout, Operand x) except -1:
     """Point `layout` at the first element of `x`."""
-    cdef cnp.ndarray storage = x.storage
-    layout.itemsize = cnp.PyArray_ITEMSIZE(storage)
-    layout.data = data_of(storage) + <Py_ssize_t>x.offset * layout.itemsize
+    layout.itemsize = cnp.PyArray_ITEMSIZE(x.storage)
+    layout.data = first_element(x)
     clear_axes(layout)
     return 0
 
 
-cdef int describe(Layout* layout, x) except -1:
+cdef int describe(Layout* layout, Operand x) except -1:
     """Fill in `layout` from `x`, which is not empty and has passed `size_of`."""
     cdef tuple shape = x.shape, strides = x.strides
     start_layout(layout, x)
@@ -126,6 +125,39 @@ cdef void copy_matrix(
         copy_words(<uint64_t*>target.data, target, source, rows, columns)
     else:
         copy_words(<uint8_t*>target.data, target, source, rows, columns)
+
+
+cdef inline void move_rows(
+    char* target, Py_ssize_t target_step, const char* source, Py_ssize_t source_step,
+    Py_ssize_t rows, Py_ssize_t length, Py_ssize_t move,
+) noexcept nogil:
+    cdef Py_ssize_t row, done, last = length - move
+    for row in range(rows):
+        memcpy(target + row * target_step, source + row * source_step, move)
+        done = move
+        while done < last:
+            memcpy(target + row * target_step + done, source + row * source_step + done, move)
+            done += move
+        # The last move may overlap the one before it.
+        memcpy(target + row * target_step + last, source + row * source_step + last, move)
+
+
+cdef inline void copy_rows(
+    char* target, Py_ssize_t target_step, const char* source, Py_ssize_t source_step,
+    Py_ssize_t rows, Py_ssize_t length,
+) noexcept nogil:
+    """Copy short rows of 4 bytes or more. All counts but `rows` are in bytes.
+
+    A memcpy of a constant size is an instruction or two, where any other is a library call.
+    """
+    if length >= 32:
+        move_rows(target, target_step, source, source_step, rows, length, 32)
+    elif length >= 16:
+        move_rows(target, target_step, source, source_step, rows, length, 16)
+    elif length >= 8:
+        move_rows(target, target_step, source, source_step, rows, length, 8)
+    else:
+        move_rows(target, target_step, source, source_step, rows, length, 4)
 
 
 cdef enum Direction:

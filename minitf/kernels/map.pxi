@@ -61,13 +61,17 @@ cdef Py_ssize_t block_length(MapJob* job) noexcept nogil:
 cdef cnp.ndarray map_loop(size_t loop, tuple inputs, DType dtype, double cost):
     """Run `loop` over `inputs`. It takes about as long as `cost` additions for each element."""
     cdef MapJob job
-    job.size = size_of(inputs[0].shape)
+    cdef list held = [hold(x) for x in inputs]
+    cdef tuple shape = (<Operand>held[0]).shape
+    for x in held:
+        check_shape(x, shape)
+    job.size = size_of(shape)
     cdef cnp.ndarray out = allocate(job.size, dtype)
     if job.size == 0:
         return out
     job.loop, job.arity = loop, len(inputs)
     job.out, job.itemsize = data_of(out), cnp.PyArray_ITEMSIZE(out)
-    _copies = [prepare(&job.inputs[i], inputs[i]) for i in range(job.arity)]
+    _copies = [prepare(&job.inputs[i], held[i]) for i in range(job.arity)]
     job.block = block_length(&job)
     run_tasks(map_blocks, &job, ceil_div(job.size, job.block), job.size * cost)
     return out

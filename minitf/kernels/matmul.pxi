@@ -167,8 +167,11 @@ def matmul(a, b):
     job.dtype = dtype_of(a.storage)
     if job.dtype == OTHER:
         return numpy_backend.matmul(a, b)
+    a, b = hold(a), hold(b)
     cdef tuple shape = a.shape
     cdef Py_ssize_t last = len(shape) - 1
+    if CHECK_BOUNDS:
+        check_shape(b, shape[:last - 1] + (shape[last], b.shape[last]))
     cdef Py_ssize_t size = size_of(shape[:last] + (b.shape[last],))
     if size == 0 or size_of(shape) == 0:
         return filled(size, job.dtype, 0)

@@ -9,6 +9,10 @@
 #define HAS_OPENMP 0
 #endif
 
+#ifndef CHECK_BOUNDS
+#define CHECK_BOUNDS 0
+#endif
+
 #if defined(__clang__)
 #define COMPILER_NAME "clang " __clang_version__
 #elif defined(__GNUC__)

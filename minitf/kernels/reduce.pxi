@@ -285,6 +285,7 @@ def reduce(op, x, axes):
     job.fold, job.dtype = FOLDS[op], dtype_of(x.storage)
     if job.dtype == OTHER:
         return numpy_backend.reduce(op, x, axes)
+    x = hold(x)
     cdef tuple shape = x.shape
     cdef bint wants_index = op == "argmax" or op == "argmin"
     kept = [axis for axis in range(len(shape)) if shape[axis] != 1 and axis not in axes]

@@ -102,7 +102,7 @@ cdef cnp.ndarray straighten(Layout* layout, DType dtype):
     return storage
 
 
-cdef object prepare(Layout* layout, x):
+cdef object prepare(Layout* layout, Operand x):
     """Describe `x` for reading in order. Keep the result alive: it may own the memory."""
     describe(layout, x)
     return straighten(layout, dtype_of(x.storage)) if needs_tiles(layout) else None

@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 from tests.backends.kernel_helpers import BUILDS, each_build, random_view, view_of
+from tests.backends.window_helpers import LARGE_CASES, random_operands
 
 
 def run_every_kernel(build, seed):
@@ -31,6 +32,13 @@ def run_every_kernel(build, seed):
     for batch, m, k, n in [(1, 101, 300, 77), (3, 50, 270, 35), (1, 1, 300, 999), (1, 999, 300, 1)]:
         a, b = random_view(rng, (batch, m, k), dtype), random_view(rng, (batch, k, n), dtype)
         results.append(kernels.matmul(a, b))
+    for case in LARGE_CASES:
+        for depthwise in (False, True):
+            x, filters, dy = random_operands(rng, case, depthwise, dtype)
+            results.append(kernels.convolve(x, filters, case.window, depthwise))
+            results.append(kernels.convolve_to_input(dy, filters, case.window, depthwise))
+            results.append(kernels.convolve_to_filters(x, dy, case.window, depthwise))
+        results += [kernels.max_pool(x, case.window), kernels.max_pool_positions(x, case.window)]
     return [result.tobytes() for result in results]
 
 

@@ -1,0 +1,247 @@
+# Convolution as a matrix product. With the window of each output pixel unfolded into a row of P,
+#
+#     y = P filters        dx = fold(dy filters')        dfilters = P' dy
+#
+# P is `taps` times the size of x, so each thread only ever holds a tile of it, in its cache.
+
+cdef enum:
+    PATCH_BYTES = 1 << 18  # in a tile
+    MIN_PATCH_ROWS = 240  # even if that is more bytes, to pay for packing the filters,
+    MAX_PATCH_BYTES = 1 << 22  # but only up to here
+    MAX_PATCH_ROWS = 960
+    FILTER_BAND = 128  # output channels in a task of the filter gradient
+    FOLD_TASKS = 8  # a smaller batch has its images cut into slabs,
+    SLAB_WINDOWS = 4  # each at least this many windows thick
+
+cdef enum Unknown:
+    OUTPUT
+    INPUT
+    FILTERS
+
+cdef struct ConvolveJob:
+    Geometry g
+    Unknown unknown
+    Py_ssize_t itemsize
+    char* x
+    char* filters  # for FILTERS, [chunks, depth, m] totals in double
+    char* y
+    Py_ssize_t depth, m, tile_rows
+    Py_ssize_t parts  # slabs of an image, or chunks of the pixels
+    int outer_axis
+    bint out_of_memory
+
+
+cdef void multiply(
+    ConvolveJob* job, Matrix a, Matrix b, char* c,
+    Py_ssize_t rows, Py_ssize_t depth, Py_ssize_t columns, char* scratch,
+) noexcept nogil:
+    cdef Product product = Product(a, b, Matrix(c, columns, 1), rows, depth, columns)
+    if job.itemsize == sizeof(float):
+        gemm(product, <float*>scratch)
+    else:
+        gemm(product, <double*>scratch)
+
+
+cdef inline Matrix y_from(ConvolveJob* job, Py_ssize_t pixel) noexcept nogil:
+    return Matrix(job.y + pixel * job.m * job.itemsize, job.m, 1)
+
+
+cdef void find_output(
+    ConvolveJob* job, Patches* tile, Py_ssize_t first, Py_ssize_t last, char* scratch
+) noexcept nogil:
+    """A task is an output pixel."""
+    cdef Matrix patches = Matrix(tile.rows, job.depth, 1), filters = Matrix(job.filters, job.m, 1)
+    cdef Py_ssize_t rows
+    while first < last:
+        rows = min(job.tile_rows, last - first)
+        unfold(tile, first, rows)
+        multiply(job, patches, filters, y_from(job, first).data, rows, job.depth, job.m, scratch)
+        first += rows
+
+
+cdef void find_input(
+    ConvolveJob* job, Patches* tile, Py_ssize_t first, Py_ssize_t last, char* scratch
+) noexcept nogil:
+    """A task owns a slab of one image. Windows that straddle two slabs are computed by both."""
+    cdef Axis axis = job.g.axes[job.outer_axis]
+    cdef Py_ssize_t inputs = job.g.sources // axis.sources * job.g.channels  # in one step of `axis`
+    cdef Py_ssize_t outputs = job.g.targets // axis.targets
+    cdef Py_ssize_t task, image, top, bottom, start, end, rows
+    cdef Matrix filters = Matrix(job.filters, 1, job.m)
+    for task in range(first, last):
+        image = task // job.parts
+        top = axis.sources * (task % job.parts) // job.parts
+        bottom = axis.sources * (task % job.parts + 1) // job.parts
+        tile.low = (image * axis.sources + top) * inputs
+        tile.high = (image * axis.sources + bottom) * inputs
+        memset(job.x + tile.low * job.itemsize, 0, (tile.high - tile.low) * job.itemsize)
+
+        start = -rounded_down((axis.size - 1) * axis.dilation - top - axis.before, axis.stride)
+        end = rounded_down(bottom - 1 + axis.before, axis.stride) + 1
+        start = image * job.g.targets + max(start, 0) * outputs
+        end = image * job.g.targets + min(end, axis.targets) * outputs
+        while start < end:
+            rows = min(job.tile_rows, end - start)
+            multiply(job, y_from(job, start), filters, tile.rows, rows, job.m, job.depth, scratch)
+            fold(tile, start, rows)
+            start += rows
+
+
+cdef void add_band(
+    ConvolveJob* job, double* totals, real* sums, Py_ssize_t columns
+) noexcept nogil:
+    cdef Py_ssize_t k, j
+    for k in range(job.depth):
+        for j in range(columns):
+            totals[k * job.m + j] += sums[k * columns + j]
+
+
+cdef void find_filters(
+    ConvolveJob* job, Patches* tile, Py_ssize_t first, Py_ssize_t last, char* scratch
+) noexcept nogil:
+    """A task sums one chunk of the pixels for one band of the output channels."""
+    cdef Py_ssize_t pixels = job.g.batch * job.g.targets, bands = ceil_div(job.m, FILTER_BAND)
+    cdef Py_ssize_t task, chunk, column, columns, start, end, rows
+    cdef char* sums = tile.rows + job.tile_rows * job.depth * job.itemsize
+    cdef double* totals
+    cdef Matrix dy, patches = Matrix(tile.rows, 1, job.depth)
+    for task in range(first, last):
+        chunk, column = task // bands, task % bands * FILTER_BAND
+        columns = min(<Py_ssize_t>FILTER_BAND, job.m - column)
+        totals = <double*>job.filters + chunk * job.depth * job.m + column
+        start, end = pixels * chunk // job.parts, pixels * (chunk + 1) // job.parts
+        while start < end:
+            rows = min(job.tile_rows, end - start)
+            unfold(tile, start, rows)
+            dy = corner(y_from(job, start), 0, column, job.itemsize)
+            multiply(job, patches, dy, sums, job.depth, rows, columns, scratch)
+            if job.itemsize == sizeof(float):
+                add_band(job, totals, <float*>sums, columns)
+            else:
+                add_band(job, totals, <double*>sums, columns)
+            start += rows
+
+
+cdef void convolve_worker(void* context, Py_ssize_t first, Py_ssize_t last) noexcept nogil:
+    cdef ConvolveJob* job = <ConvolveJob*>context
+    cdef Py_ssize_t rows = job.tile_rows, packed = PACKED_A_BYTES + PACKED_B_BYTES
+    if job.unknown == FILTERS:
+        rows += min(<Py_ssize_t>FILTER_BAND, job.m)  # room for the sums
+    cdef char* memory = <char*>malloc(CACHE_LINE + packed + rows * job.depth * job.itemsize)
+    cdef Tap* taps = <Tap*>calloc(job.g.taps, sizeof(Tap))
+    cdef char* scratch
+    cdef Patches tile
+    if memory == NULL or taps == NULL:
+        job.out_of_memory = True
+    else:
+        scratch = memory + CACHE_LINE - <size_t>memory % CACHE_LINE
+        tile = Patches(&job.g, taps, job.x, scratch + packed, 0, job.depth, job.itemsize, 0, 0)
+        if job.unknown == OUTPUT:
+            find_output(job, &tile, first, last, scratch)
+        elif job.unknown == INPUT:
+            find_input(job, &tile, first, last, scratch)
+        else:
+            find_filters(job, &tile, first, last, scratch)
+    free(memory)
+    free(taps)
+
+
+cdef int describe_convolution(ConvolveJob* job, Operand known, window, c, m) except -1:
+    describe_window(&job.g, window, known.shape[0], c, False)
+    job.itemsize = cnp.PyArray_ITEMSIZE(known.storage)
+    job.depth, job.m = job.g.taps * job.g.channels, m
+    cdef Py_ssize_t row = job.depth * job.itemsize
+    cdef Py_ssize_t rows = max(PATCH_BYTES // row, <Py_ssize_t>MIN_PATCH_ROWS)
+    rows = min(rows, <Py_ssize_t>MAX_PATCH_ROWS, MAX_PATCH_BYTES // row)
+    job.tile_rows = min(max(1, rows // TILE_ROWS) * TILE_ROWS, job.g.batch * job.g.targets)
+    return 0
+
+
+cdef int run_convolution(ConvolveJob* job, Unknown unknown, Py_ssize_t tasks) except -1:
+    cdef double patches = <double>job.g.batch * job.g.targets * job.depth
+    job.unknown, job.out_of_memory = unknown, False
+    run_tasks(convolve_worker, job, tasks, patches * (1 + job.m // PRODUCTS_PER_ADDITION))
+    if job.out_of_memory:
+        raise MemoryError("cannot allocate working memory for a convolution")
+    return 0
+
+
+cdef bint is_pointwise(window) except -1:
+    """Whether each output pixel reads just its own input pixel, so that P is x itself."""
+    ones = (1,) * len(window.size)
+    return window.size == window.strides == ones and window.input == window.output and not any(
+        window.before
+    )
+
+
+cdef Operand as_matrix(Operand x):
+    """Row-major `x`, with one row of channels for each pixel or tap."""
+    columns = channels_of(x)
+    return operand(x.storage, (size_of(x.shape) // columns, columns), (columns, 1), x.offset)
+
+
+def convolve(x, filters, window, bint depthwise):
+    x, filters = images(x, window.input), contiguous(hold(filters))
+    c, m = channels_of(x), channels_of(filters)
+    check_shape(filters, (*window.size, c, m))
+    cdef DType dtype = dtype_of(x.storage)
+    cdef Py_ssize_t size = size_of((x.shape[0], *window.output, c * m if depthwise else m))
+    if size == 0 or 0 in x.shape or 0 in filters.shape:
+        return filled(size, dtype, 0)
+    if depthwise:
+        return depthwise_forward(x, filters, window)
+    if is_pointwise(window):
+        return matmul(as_matrix(x), as_matrix(filters))
+
+    cdef ConvolveJob job
+    out = allocate(size, dtype)
+    describe_convolution(&job, x, window, c, m)
+    job.x, job.filters, job.y = first_element(x), first_element(filters), data_of(out)
+    run_convolution(&job, OUTPUT, size // job.m)
+    return out
+
+
+def convolve_to_input(dy, filters, window, bint depthwise):
+    dy, filters = images(dy, window.output), contiguous(hold(filters))
+    c, m = filters.shape[len(window.size)], channels_of(filters)
+    check_shape(filters, (*window.size, c, m))
+    check_shape(dy, (dy.shape[0], *window.output, c * m if depthwise else m))
+    cdef DType dtype = dtype_of(dy.storage)
+    cdef Py_ssize_t size = size_of((dy.shape[0], *window.input, c))
+    if size == 0 or 0 in dy.shape or 0 in filters.shape:
+        return filled(size, dtype, 0)
+    if depthwise:
+        return depthwise_to_input(dy, filters, window)
+    if is_pointwise(window):
+        return matmul(as_matrix(dy), operand(filters.storage, (m, c), (1, m), filters.offset))
+
+    cdef ConvolveJob job
+    out = allocate(size, dtype)
+    describe_convolution(&job, dy, window, c, m)
+    job.x, job.filters, job.y = data_of(out), first_element(filters), first_element(dy)
+    job.outer_axis = 3 - len(window.size)
+    cdef Axis axis = job.g.axes[job.outer_axis]
+    cdef Py_ssize_t slabs = axis.sources // (SLAB_WINDOWS * ((axis.size - 1) * axis.dilation + 1))
+    job.parts = max(1, min(FOLD_TASKS // job.g.batch, slabs))
+    run_convolution(&job, INPUT, job.g.batch * job.parts)
+    return out
+
+
+def convolve_to_filters(x, dy, window, bint depthwise):
+    x, dy = images(x, window.input), images(dy, window.output)
+    c, m = channels_of(x), channels_of(dy)
+    check_shape(dy, (x.shape[0], *window.output, m))
+    cdef DType dtype = dtype_of(x.storage)
+    cdef Py_ssize_t size = size_of((*window.size, 1 if depthwise else c, m))
+    if size == 0 or 0 in x.shape or 0 in dy.shape:
+        return filled(size, dtype, 0)
+    if depthwise:
+        return depthwise_to_filters(x, dy, window)
+
+    cdef ConvolveJob job
+    describe_convolution(&job, x, window, c, m)
+    job.parts = count_chunks(job.g.batch * job.g.targets, size)
+    totals = filled(job.parts * size, FLOAT64, 0)
+    job.x, job.filters, job.y = first_element(x), data_of(totals), first_element(dy)
+    run_convolution(&job, FILTERS, job.parts * ceil_div(job.m, FILTER_BAND))
+    return add_chunks(totals, job.parts, dtype)
