@@ -1,14 +1,27 @@
 PYTHON ?= python3
 BIN := .venv/bin
 KERNELS := $(wildcard minitf/*.pyx minitf/kernels/*)
+SANITIZED := build/sanitize
 
-.PHONY: demo test lint docs bench clean
+.PHONY: demo test sanitize lint docs bench clean
 
 demo: .venv/has-minitf
 	$(BIN)/python -m minitf demo
 
 test: .venv/has-minitf .venv/has-test
 	$(BIN)/python -m pytest -q
+
+# The kernel tests, on a copy of the package that is built with bounds checks, ASan and UBSan.
+# Python itself is built without ASan, so the library has to be loaded first.
+sanitize: .venv/has-minitf .venv/has-test
+	MINITF_SANITIZE=1 $(BIN)/python setup.py -q build_ext \
+		--build-lib $(SANITIZED) --build-temp $(SANITIZED)/objects
+	find $(SANITIZED) -name '*.py' -delete
+	find minitf tests/backends conftest.py pyproject.toml -name '*.py' -o -name '*.toml' \
+		| tar cf - -T - | tar xf - -C $(SANITIZED)
+	cd $(SANITIZED) && MINITF_SANITIZE=1 LD_PRELOAD=$$($(CC) -print-file-name=libasan.so) \
+		ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 \
+		$(abspath $(BIN))/python -m pytest -q --capture=sys tests/backends
 
 lint: .venv/has-minitf .venv/has-lint
 	$(BIN)/ruff check .
