@@ -2,15 +2,20 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any
 
 from minitf.core import boundary, trees
+from minitf.core.errors import bad_argument, describe
 from minitf.core.javascript import javascript_names
 from minitf.core.recorders import state
-from minitf.visual import python_source
+from minitf.visual import page, python_source
+from minitf.visual.files import write_atomically
 from minitf.visual.formulas import Formulas
 from minitf.visual.narration import NarratedTape
+from minitf.visual.picture import Picture, Unfold
 from minitf.visual.steps import Node, Step
 from minitf.visual.table import table
 from minitf.visual.tracing import Trace, parameter_names
@@ -44,7 +49,7 @@ def explain(f: Callable[..., Any], *args: Any) -> Explanation:
 
 @javascript_names
 class Explanation:
-    """What `explain` saw. It prints as a table, and a notebook shows it as a page to step through."""
+    """What `explain` saw. It prints as a table, and in a notebook is a page to step through."""
 
     def __init__(self, f: Callable[..., Any], arguments: Sequence[Any]) -> None:
         self.name = str(getattr(f, "__name__", type(f).__name__))
@@ -62,6 +67,46 @@ class Explanation:
         """Source that defines `gradient(*args)`, with both passes written out and no autodiff."""
         return python_source.to_python(self)
 
+    def to_svg(self, unfold: Unfold = None) -> str:
+        """The graph in layers, with each tensor's name, op, shape, value and gradient.
+
+        A composite op is folded into one box, and so are your own functions once the picture gets
+        crowded. `unfold` opens the boxes with a name or a list of names. True opens them all, and
+        False none.
+
+        >>> explanation = tf.explain(lambda x: tf.moments(x)[1], [1.0, 3.0])
+        >>> "sum(" in explanation.to_svg(), "sum(" in explanation.to_svg(unfold=True)
+        (False, True)
+        """
+        return Picture(self, unfold).svg()
+
+    def to_html(self) -> str:
+        """One self-contained page that steps through the forward and the backward pass.
+
+        >>> tf.explain(tf.sin, 2.0).to_html()[:15]
+        '<!DOCTYPE html>'
+        """
+        return page.document(self)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the page, the picture or the source, as `path` ends in .html, .svg or .py.
+
+        >>> import tempfile
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     tf.explain(tf.sin, 2.0).save(f"{folder}/sin.html")
+        """
+        if not isinstance(path, str | os.PathLike):
+            raise bad_argument("save", "path", "be a path", describe(path), TypeError)
+        file = Path(path)
+        writers: dict[str, Callable[[], str]]
+        writers = {".html": self.to_html, ".svg": self.to_svg, ".py": self.to_python}
+        if file.suffix.lower() not in writers:
+            raise bad_argument("save", "path", "end in .html, .svg or .py", repr(str(path)))
+        write_atomically(file, writers[file.suffix.lower()]())
+
+    def _repr_html_(self) -> str:
+        return page.fragment(self)
+
     def __repr__(self) -> str:
         return repr(self.steps)
 
@@ -74,7 +119,7 @@ class Steps(list[Step]):
         self._trace = trace
 
     def excerpt(self, most_ops: int) -> tuple[list[Step], str]:
-        """The last `most_ops` forward steps and their backward steps, and a notice if that cuts any."""
+        """The last `most_ops` forward steps and their backward steps, and a notice of any cut."""
         total = len(self._trace.steps)
         if total <= most_ops:
             return list(self), ""

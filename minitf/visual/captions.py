@@ -1,0 +1,184 @@
+"""What the page says at each step: a heading, a plain sentence, formulas and numbers."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from minitf.backends.numpy_backend import as_array
+from minitf.core import trees
+from minitf.core.tensor import Tensor
+from minitf.visual.cards import shorten
+from minitf.visual.graph import is_number, receivers
+from minitf.visual.picture import Picture
+from minitf.visual.steps import Node, Step
+from minitf.visual.text import printable, show_shape, show_value
+
+if TYPE_CHECKING:
+    from minitf.visual.explanation import Explanation
+
+GRID_ROWS, GRID_COLUMNS = 5, 5
+MOST_PER_STEP = 6  # operands, and lines of formula
+MOST_LISTED = 60  # arguments and variables, at the start and at the end
+
+Entry = tuple[str, Tensor, str]  # a label, its numbers, and "value" or "gradient"
+
+
+class Captions:
+    """`slides` has one for the start, one for each step, and one for the end, ready for JSON."""
+
+    def __init__(self, explanation: Explanation, picture: Picture) -> None:
+        self._graph, self._cards = picture.graph, picture.cards
+        self._grid_number: dict[Tensor, int] = {}
+        self.grids: list[dict[str, Any]] = []  # slides share these, by number
+        nodes = list(dict.fromkeys(explanation.trace.node_of.values()))
+        arguments = [node for node in nodes if node.kind == "argument"]
+        variables = [node for node in nodes if node.kind == "variable"]
+        gradients = list(zip(arguments, trees.leaves(explanation.grads)))
+        gradients += [(node, node.gradient) for node in variables if node.gradient is not None]
+        start = {
+            "phase": "start",
+            "heading": f"The inputs of {picture.name}",
+            "sentence": "The forward pass computes each value and records it on the tape. The "
+            "backward pass then reads the tape in reverse. Step with the buttons or arrow keys.",
+            "given": self._entries(
+                [(node.name, node.value, "value") for node in arguments + variables], MOST_LISTED
+            ),
+        }
+        end = {
+            "phase": "done",
+            "heading": "The gradients",
+            "sentence": "Each says how fast the result changes with each element of that tensor.",
+            "made": self._entries(
+                [(f"gradient of {node.name}", dx, "gradient") for node, dx in gradients],
+                MOST_LISTED,
+            ),
+        }
+        self.slides = [start, *map(self._slide, self._graph.steps), end]
+
+    def _slide(self, step: Step) -> dict[str, Any]:
+        heading, sentence = _words(step)
+        role = "value" if step.kind == "op" else "gradient"
+        lines = self._graph.lines[step]
+        # The user may have disposed of an op's result since. The node's own view is safe.
+        made = [
+            (shorten(str(line)[:400]), step.value if role == "value" else line.value, role)
+            for line in lines
+        ]
+        number = self._cards.number
+        reached = [x for x, dx in zip(receivers(step), step.gradients_out) if dx is not None]
+        others = {"op": step.inputs, "rule": reached}.get(step.kind, ())
+        slide: dict[str, Any] = {
+            "phase": step.phase,
+            "heading": heading,
+            "sentence": sentence,
+            "node": number.get(step.output),
+            "others": [number[x] for x in dict.fromkeys(others) if x in number],
+            "given": self._entries(_given(step, self._graph.gradient_names[step]), MOST_PER_STEP),
+            "made": self._entries(made, MOST_PER_STEP),
+        }
+        if step.source:
+            file = printable(os.path.basename(step.source.filename), 40)
+            slide["place"] = f"{file}, line {step.source.line}"
+            if step.groups:
+                slide["place"] += ", in " + " > ".join(printable(g.label, 40) for g in step.groups)
+            slide["source"] = printable(step.source.text)
+        return slide
+
+    def _entries(self, entries: Sequence[Entry], most: int) -> list[tuple[str, int | None, str]]:
+        shown: list[tuple[str, int | None, str]] = [
+            (printable(label), self._grid(x), role) for label, x, role in entries[:most]
+        ]
+        if len(entries) > most:
+            shown.append((f"Summarised: {len(entries) - most:,} more are not shown.", None, ""))
+        return shown
+
+    def _grid(self, x: Tensor) -> int:
+        if x not in self._grid_number:
+            self._grid_number[x] = len(self.grids)
+            cells, note = _corner(x), show_shape(x.shape) if x.shape else ""
+            if (count := sum(cell not in "…⋮" for row in cells for cell in row)) < x.size:
+                note += f" summarised: {count} of {x.size:,} values"
+                note += f"\noverall: {self._cards.brief(x)}"
+            self.grids.append({"cells": cells, "note": note})
+        return self._grid_number[x]
+
+
+def _corner(x: Tensor) -> list[list[str]]:
+    """The first rows and columns. Leading axes are laid end to end, as rows."""
+    if x.size == 0:
+        return [["empty"]]
+    # A large tensor with one channel would otherwise show as a single column.
+    values = np.atleast_2d(as_array(x).squeeze() if len(x.shape) > 2 else as_array(x))
+    rows = x.size // values.shape[-1]
+    cells = []
+    for i in range(min(rows, GRID_ROWS)):
+        row = values[np.unravel_index(i, values.shape[:-1])]
+        cells.append([*map(show_value, row[:GRID_COLUMNS].tolist())])
+        cells[-1] += ["…"] * (len(row) > GRID_COLUMNS)
+    return cells + [["⋮"]] * (rows > GRID_ROWS)
+
+
+def _given(step: Step, dy_name: str | None) -> list[Entry]:
+    """The numbers that a step starts from."""
+    name = _name(step.output)
+    operands: list[Entry] = [
+        (x.name, x.value, "value") for x in dict.fromkeys(step.inputs) if not is_number(x)
+    ]
+    if step.gradient_in is None:
+        return operands
+    if step.kind == "rule":
+        # Only the values that the rule read, which is why the tape had to keep them.
+        forward = zip((*step.inputs, step.output), (*step.values, step.value))
+        read = {id(x.storage) for call in step.calls for x in call.inputs}
+        kept = {x: value for x, value in forward if id(value.storage) in read and not is_number(x)}
+        operands = [(x.name, value, "value") for x, value in kept.items()]
+        return [(f"{dy_name} (the gradient of {name})", step.gradient_in, "gradient"), *operands]
+    if step.kind == "accumulate":
+        so_far, part = step.calls[0].inputs
+        return [("so far", so_far, "gradient"), ("from this use", part, "gradient")]
+    return [("as it arrived", step.gradient_in, "gradient")]
+
+
+def _words(step: Step) -> tuple[str, str]:
+    name, op = _name(step.output), printable(step.op, 40)
+    if step.kind == "op":
+        return op, f"Compute {name}, and record on the tape how it was made."
+    if step.kind == "seed":
+        if step.output.shape:
+            return "Start", f"Each element of {name} starts at 1, which differentiates their sum."
+        return "Start", f"{name} changes exactly as fast as itself, so its gradient starts at 1."
+    if step.kind == "rule":
+        return f"The rule for {op}", (
+            f"The chain rule: the gradient of {name}, times the derivative of {op}, "
+            "goes back to each input that needs one."
+        )
+    if step.kind == "accumulate":
+        return "Add at a fan-out", (
+            f"{name} was used more than once, and it changes the result through every use. "
+            "So the gradients from its uses add up."
+        )
+    assert step.gradient_in is not None
+    if step.kind == "cast":
+        return "Cast", (
+            f"The gradient arrived as {step.gradient_in.dtype}, "
+            f"so it is cast to {step.value.dtype}, the dtype of {name}."
+        )
+    small, large = step.output.shape, step.gradient_in.shape
+    padded = (1,) * (len(large) - len(small)) + small
+    axes = [str(i) for i, (a, b) in enumerate(zip(padded, large)) if a != b]
+    stretched = f"{name} was broadcast from {show_shape(small)} to {show_shape(large)}"
+    if not axes:
+        return "Sum over a broadcast", f"{stretched}, so its gradient drops the added axes again."
+    return "Sum over a broadcast", (
+        f"{stretched}, so each of its elements was used "
+        f"{step.gradient_in.size // max(step.value.size, 1):,} times. Every use adds to its "
+        f"gradient, so sum over {'axis' if len(axes) == 1 else 'axes'} {', '.join(axes)}."
+    )
+
+
+def _name(node: Node) -> str:
+    return printable(node.name, 40)

@@ -1,0 +1,144 @@
+"""What is written on each box, and so how large the box is."""
+
+from __future__ import annotations
+
+import functools
+import html
+import math
+import re
+
+from minitf.visual.graph import Box, Graph, count_ops, is_number, receivers
+from minitf.visual.placement import Size
+from minitf.visual.steps import Node, Step
+from minitf.visual.text import brief, columns, printable, show_shape
+
+COLUMN = 7.3  # pixels for a character; fixed-width fonts at 12px are between 6.6 and 7.25
+LINE = 16
+MARGIN = 9
+LABEL = len("so far ")
+LONGEST_NAME = 24
+LONGEST_FORMULA = 30
+MOST_RESULTS = 2  # on a folded box
+
+
+class Cards:
+    """The contents of boxes, as SVG."""
+
+    def __init__(self, graph: Graph) -> None:
+        self._graph = graph
+        self.number = {node: i for i, node in enumerate(graph.box_of)}
+        self.brief = functools.cache(brief)  # it reads the whole tensor
+        #: For each node, what its gradient reads after each step that changes it.
+        self.history: dict[Node, list[tuple[int, str]]] = {node: [] for node in graph.box_of}
+        for i, step in enumerate(graph.steps):
+            for node, dx in zip(receivers(step), step.gradients_out):
+                if dx is not None and dx.shape == node.shape and node in self.history:
+                    # A second part changes nothing until it has been added to the first.
+                    is_first = not self.history[node]
+                    if is_first or step.kind == "accumulate":
+                        self.history[node].append((i, self.brief(dx)))
+
+    def draw(self, box: Box) -> tuple[str, Size]:
+        """The text of a closed box, and the size that holds it."""
+        nodes = [box.node] if box.node else _results(box)[-MOST_RESULTS:]
+        heading = [] if box.node else [f"+ {title(box)}"]
+        note = _contents(box)
+        needs = [columns(each) + 2 + len(note) for each in heading]
+        width = _even(max(needs + [self._columns(node) for node in nodes]) * COLUMN + 2 * MARGIN)
+        parts, y = [], 2 + LINE
+        for each in heading:
+            parts += [text(each, MARGIN, y, "mt-title"), _at_right(note, width, y)]
+            y += LINE + 2
+        for node in nodes:
+            parts.append(self._tensor(node, width, y, is_folded=not box.node))
+            y += 3 * LINE
+        title_width = _even(columns(heading[0]) * COLUMN + 2 * MARGIN) if heading else 0
+        return "".join(parts), Size(width, y - LINE + 8, title_width)
+
+    def _tensor(self, node: Node, width: int, y: int, is_folded: bool) -> str:
+        name, indent = printable(node.name, LONGEST_NAME), MARGIN + LABEL * COLUMN
+        origin = "" if is_folded else self._origin(node)
+        return (
+            f'<g data-node="{self.number[node]}">'
+            + text(name, MARGIN, y, "mt-name")
+            + text(origin, MARGIN + (columns(name) + 1) * COLUMN, y, "mt-origin")
+            + _at_right(_shape(node), width, y)
+            + text("value", MARGIN, y + LINE, "mt-label")
+            + text(self.brief(node.value), indent, y + LINE, "mt-value")
+            + text("grad", MARGIN, y + 2 * LINE, "mt-label mt-grad-label")
+            + text(self._gradient(node), indent, y + 2 * LINE, self._gradient_class(node))
+            + "</g>"
+        )
+
+    def _columns(self, node: Node) -> int:
+        heading = f"{printable(node.name, LONGEST_NAME)} {self._origin(node)}  {_shape(node)}"
+        numbers = [self.brief(node.value), self._gradient(node)]
+        numbers += [shown for _, shown in self.history[node]]
+        return max(columns(heading), LABEL + max(map(columns, numbers)))
+
+    def _gradient(self, node: Node) -> str:
+        return "none" if node.gradient is None else self.brief(node.gradient)
+
+    def _gradient_class(self, node: Node) -> str:
+        return "mt-gradient mt-none" if node.gradient is None else "mt-gradient"
+
+    def _origin(self, node: Node) -> str:
+        step = self._graph.made_by.get(node)
+        if step is None:
+            return "from earlier" if node.kind == "result" else node.kind
+        lines = self._graph.lines[step]
+        formula = shorten(lines[-1].expression[:200]) if lines else ""
+        # A bare name, as for a random draw, or a formula with a gap says less than the op's name.
+        if not 0 < len(formula) <= LONGEST_FORMULA or formula.isidentifier() or "…" in formula:
+            formula = self._call(step)
+        return f"= {printable(formula, 2 * LONGEST_FORMULA)}"
+
+    def _call(self, step: Step) -> str:
+        inputs = step.inputs[:LONGEST_FORMULA]
+        operands = [self.brief(x.value) if is_number(x) else x.name for x in inputs]
+        if len(step.op) + len(", ".join(operands)) > LONGEST_FORMULA:
+            operands = ["…"] + [self.brief(x.value) for x in inputs if is_number(x)][:2]
+        return f"{step.op}({', '.join(operands)})"
+
+
+def title(box: Box) -> str:
+    return printable(box.group.label, LONGEST_NAME) if box.group else ""
+
+
+def shorten(formula: str) -> str:
+    """Without `tf.`, and without a window's geometry, which would bury the maths."""
+    return re.sub(r"Window\(.*?\)\)", "…", re.sub(r"\btf\.", "", formula))
+
+
+def text(content: str, x: float, y: int, style: str, anchor: str = "") -> str:
+    """`content` must be printable already."""
+    extra = f' text-anchor="{anchor}"' if anchor else ""
+    if not content.replace("…", "").isascii():  # it may come from a font of any width
+        extra += f' textLength="{columns(content) * COLUMN:.0f}" lengthAdjust="spacingAndGlyphs"'
+    element = f'<text class="{style}" x="{x:.0f}" y="{y}"{extra}>{html.escape(content)}</text>'
+    return element if content else ""
+
+
+def _at_right(content: str, width: int, y: int) -> str:
+    return text(content, width - MARGIN, y, "mt-label", anchor="end")
+
+
+def _shape(node: Node) -> str:
+    return printable(show_shape(node.shape), 32)
+
+
+def _results(group: Box) -> list[Node]:
+    """What leaves a group, or else the last thing that it made."""
+    made = [box.node for box in group.descendants() if box.node and box.node.kind == "result"]
+    return [node for node in made if node in group.outlets] or made[-1:]
+
+
+def _contents(group: Box) -> str:
+    variables = sum(1 for box in group.descendants() if box.node and box.node.kind == "variable")
+    counts = {"op": count_ops(group), "variable": variables}
+    return ", ".join(f"{n} {noun}{'s' * (n > 1)}" for noun, n in counts.items() if n)
+
+
+def _even(width: float) -> int:
+    """So that a box's centre falls on a whole pixel."""
+    return 2 * math.ceil(width / 2)
