@@ -40,3 +40,18 @@ def test_the_digits():
     assert set(images.data() * 16) == set(range(17))
     per_digit = [178, 182, 177, 183, 181, 182, 181, 179, 174, 180]
     assert np.bincount(labels.numpy()).tolist() == per_digit
+
+
+def test_demo_saves_a_training_step_and_trains_as_before(tmp_path, capsys):
+    page = tmp_path / "step.html"
+    assert main(["demo", "--epochs", "1"]) == 0
+    plain = capsys.readouterr().out.splitlines()[-1]
+    assert main(["demo", "--epochs", "1", "--explain", str(page)]) == 0
+    assert capsys.readouterr().out.splitlines()[-1] == plain
+    assert "first/weights" in page.read_text(encoding="utf-8")
+
+
+def test_demo_refuses_a_page_it_could_not_save(tmp_path, capsys):
+    with pytest.raises(SystemExit):
+        main(["demo", "--explain", str(tmp_path / "absent" / "step.html")])
+    assert "folder that exists" in capsys.readouterr().err

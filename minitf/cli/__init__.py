@@ -23,4 +23,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
         options.run(options)
     except KeyboardInterrupt:
         return 130  # what a shell reports for Ctrl-C
+    except OSError as error:
+        parser.exit(1, f"minitf: {error}\n")
     return 0

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import argparse
+import copy
 import functools
 import math
 import time
+from pathlib import Path
 
 import minitf as tf
 
@@ -72,9 +74,29 @@ def _positive(text: str) -> int:
     return int(text)
 
 
+def _new_page(text: str) -> Path:
+    path = Path(text)
+    if path.suffix.lower() not in (".html", ".htm") or not path.parent.is_dir() or path.is_dir():
+        raise argparse.ArgumentTypeError(f"must be an .html file in a folder that exists: {text!r}")
+    return path
+
+
+def _explain_a_step(network: Network, images: tf.Tensor, labels: tf.Tensor, path: Path) -> None:
+    spare = copy.deepcopy(network)  # a step moves the running averages
+
+    def training_step() -> tf.Tensor:
+        return spare.loss(images, labels)
+
+    tf.explain(training_step).save(path)
+    print(f"saved one training step to {path}")
+
+
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--epochs", type=_positive, default=20, help="passes over the images (20)")
     parser.add_argument("--seed", type=int, default=0, help="for the split and the weights (0)")
+    parser.add_argument(
+        "--explain", type=_new_page, metavar="FILE.html", help="save one training step as a page"
+    )
 
 
 def run(options: argparse.Namespace) -> None:
@@ -86,6 +108,9 @@ def run(options: argparse.Namespace) -> None:
     print(f"UCI handwritten digits: {len(train)} to train on, {len(test)} held out")
 
     network = Network()
+    if options.explain:
+        batch = train[:BATCH_SIZE]
+        _explain_a_step(network, images[batch], labels[batch], options.explain)
     optimizer = tf.train.momentum(LEARNING_RATE, 0.9, use_nesterov=True)
     for epoch in range(options.epochs):
         optimizer.learning_rate = LEARNING_RATE * (1 - epoch / options.epochs)

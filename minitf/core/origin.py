@@ -5,9 +5,13 @@ Python's own stack already says so. Reading it only when a recorder asks costs o
 
 from __future__ import annotations
 
+import os
 import sys
 from types import FrameType
 from typing import NamedTuple
+
+_PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
+_COMMANDS = os.path.join(_PACKAGE, "cli", "")
 
 
 class Origin(NamedTuple):
@@ -18,8 +22,8 @@ class Origin(NamedTuple):
 
 def is_library(frame: FrameType) -> bool:
     """Whether `frame` is running minitf itself. The commands are programs like any other."""
-    module = str(frame.f_globals.get("__name__"))
-    return module.startswith("minitf.") and not module.startswith("minitf.cli.")
+    filename = frame.f_code.co_filename
+    return filename.startswith(_PACKAGE) and not filename.startswith(_COMMANDS)
 
 
 def is_operator(frame: FrameType) -> bool:

@@ -81,7 +81,7 @@ def _norm(op: str, x: TensorLike, ord: float | str, axis: Axes, keep_dims: bool)
 def norm(
     x: TensorLike, ord: float | str = "euclidean", axis: Axes = None, keep_dims: bool = False
 ) -> Tensor:
-    """The norm of all of x as one vector, of the vectors along one axis, or of the matrices in two::
+    """The norm of all of x as one vector, of the vectors along one axis, or of matrices in two::
 
         ord                 of a vector           of a matrix
         "euclidean", "fro"  sqrt(sum(x^2))        sqrt(sum(x^2))

@@ -58,7 +58,7 @@ class Formulas:
         return self._names.like(identifier(name))
 
     def gradient_name(self, node: Node) -> str | None:
-        """Once every step has been written, the name that holds the node's whole gradient."""
+        """The name that holds the node's gradient so far."""
         return self._parts[node][0][1] if self._parts[node] else None
 
     def of(self, step: Step) -> list[Line]:

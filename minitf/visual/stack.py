@@ -34,9 +34,9 @@ class Stack:
         lines = {frame: frame.f_lineno for frame in own}
         if read_names:
             # Once a frame has moved on or returned, the line it was on has stored its result.
-            self.read_names(
-                [frame for frame, line in self._lines.items() if lines.get(frame) != line]
-            )
+            moved = [frame for frame, line in self._lines.items() if lines.get(frame) != line]
+            # Callers go first, so that a tensor keeps its own name and not a helper's parameter's.
+            self.read_names(own[:-1] + moved if own and own[-1] not in self._lines else moved)
         self._lines = lines
         around = [(frame, kind) for frame, kind in _foldable(frames) if frame not in own[:1]]
         self._groups = {

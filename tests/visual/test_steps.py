@@ -95,3 +95,12 @@ def test_an_error_in_the_function_leaves_no_recorder_running():
     assert tf.grad(tf.square)(3.0).item() == 6
     with pytest.raises(TypeError, match="function"):
         tf.explain(3.0)
+
+
+def test_a_callers_name_beats_a_helpers_parameter():
+    def helper(parameter):
+        doubled = parameter * 2
+        return doubled + 1
+
+    mine = tf.variable(1.0)
+    assert "mine" in nodes(tf.explain(lambda: helper(mine)))
