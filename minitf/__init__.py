@@ -93,6 +93,23 @@ from minitf.train import RMSPropOptimizer as RMSPropOptimizer
 from minitf.train import SGDOptimizer as SGDOptimizer
 
 if _typing.TYPE_CHECKING:
+    from minitf import callbacks as callbacks
+    from minitf import constraints as constraints
+    from minitf import initializers as initializers
+    from minitf import io as io
+    from minitf import layers as layers
+    from minitf import metrics as metrics
+    from minitf import regularizers as regularizers
+    from minitf.io.graph.graph_model import GraphModel as GraphModel
+    from minitf.io.loading import load_graph_model as load_graph_model
+    from minitf.io.loading import load_layers_model as load_layers_model
+    from minitf.io.loading import load_model as load_model
+    from minitf.layers.models import Model as Model
+    from minitf.layers.models import model as model
+    from minitf.layers.network import input as input
+    from minitf.layers.stacking import Sequential as Sequential
+    from minitf.layers.stacking import sequential as sequential
+    from minitf.layers.symbolic import SymbolicTensor as SymbolicTensor
     from minitf.visual.broadcast_pictures import explain_broadcast as explain_broadcast
     from minitf.visual.explanation import explain as explain
     from minitf.visual.layout_pictures import explain_layout as explain_layout
@@ -103,6 +120,23 @@ _methods.bind()
 _lazy.load_on_first_use(
     __name__,
     {
+        "callbacks": "minitf.callbacks",
+        "constraints": "minitf.constraints",
+        "initializers": "minitf.initializers",
+        "io": "minitf.io",
+        "layers": "minitf.layers",
+        "metrics": "minitf.metrics",
+        "regularizers": "minitf.regularizers",
+        "input": "minitf.layers.network",
+        "model": "minitf.layers.models",
+        "Model": "minitf.layers.models",
+        "sequential": "minitf.layers.stacking",
+        "Sequential": "minitf.layers.stacking",
+        "SymbolicTensor": "minitf.layers.symbolic",
+        "load_model": "minitf.io.loading",
+        "load_layers_model": "minitf.io.loading",
+        "load_graph_model": "minitf.io.loading",
+        "GraphModel": "minitf.io.graph.graph_model",
         "explain": "minitf.visual.explanation",
         "explain_broadcast": "minitf.visual.broadcast_pictures",
         "explain_layout": "minitf.visual.layout_pictures",

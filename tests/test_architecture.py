@@ -35,6 +35,8 @@ def layer_of(module):
     part = [*module.split("."), "__init__"][1]
     if part.startswith("_kernels"):
         return "backends"
+    if part in ("callbacks", "constraints", "initializers", "metrics", "regularizers"):
+        return "layers"
     if part in LAYERS or (PACKAGE / part).is_dir():
         return part
     return "namespaces" if (PACKAGE / f"{part}.py").exists() else "__init__"

@@ -69,20 +69,27 @@ def _each_tensor(names: Mapping[str, Any], visit: Callable[[Tensor, str], None])
 
 
 def _foldable(frames: list[FrameType]) -> Iterator[tuple[FrameType, Any]]:
-    """The user's named functions, and each op that the user's code called."""
+    """Layers, the user's named functions, and each op that either of those called."""
     within_op = False
     for frame in frames:
+        name, module = frame.f_code.co_name, frame.f_globals.get("__name__")
         if not is_library(frame):
             within_op = False
-            if not frame.f_code.co_name.startswith("<"):
+            if not name.startswith("<") and name != "call":  # a layer's `call` is that layer
                 yield frame, "function"
-        elif not within_op and not is_operator(frame) and frame.f_code.co_name != "run":
+        elif str(module).startswith("minitf.layers."):
+            within_op = False
+            if frame.f_code.co_qualname == "Layer.__call__":
+                yield frame, "layer"
+        elif not within_op and not is_operator(frame) and name != "run":
             within_op = True
             yield frame, "op"
 
 
 def _label(frame: FrameType, kind: str) -> str:
     name = frame.f_code.co_name
+    if kind == "layer":
+        return str(frame.f_locals["self"].name)
     if kind == "function" and name == "__call__":  # the class says more
         return frame.f_code.co_qualname.split(".")[-2:][0]
     return name

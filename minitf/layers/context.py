@@ -1,0 +1,42 @@
+"""What a layer can know about the layers that are running around it, in this thread."""
+
+from __future__ import annotations
+
+import contextlib
+import threading
+from collections.abc import Callable, Iterator
+from typing import TypeAlias
+
+from minitf.backends.interface import Shape
+from minitf.core.tensor import Tensor
+from minitf.core.weak import WeakMap
+
+# Given a weight's full name, shape and dtype, its first value.
+WeightSource: TypeAlias = Callable[[str, Shape, str], Tensor]
+
+
+class _Context(threading.local):
+    prefix = ""  # of the names of new weights, such as "bidirectional/forward_lstm/"
+    training = False  # for a layer that was not told
+    losses: list[Tensor] | None = None  # from `add_loss`, during the outermost call
+    weight_source: WeightSource | None = None
+
+
+context = _Context()
+
+# A mask marks the steps of a sequence that are real, and not padding. It travels beside the
+# tensor, so it reaches a later layer however the two are connected.
+masks: WeakMap[Tensor] = WeakMap()
+
+
+@contextlib.contextmanager
+def weights_from(source: WeightSource) -> Iterator[None]:
+    """Within the block, `source` stands in for every initializer.
+
+    A loader uses this to check each weight against its file before any memory is spent on it.
+    """
+    before, context.weight_source = context.weight_source, source
+    try:
+        yield
+    finally:
+        context.weight_source = before
