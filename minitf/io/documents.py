@@ -1,0 +1,71 @@
+"""JSON from a stranger: parsed within limits, and checked field by field as it is used."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import reprlib
+from collections.abc import Iterator
+from typing import Any
+
+from minitf.io import limits
+
+FORMAT_VERSION = 1  # of the files that we write. It rises if an older minitf would misread them.
+VERSION_KEY = "minitfFormatVersion"
+
+_KINDS = {dict: "an object", list: "a list", str: "text", int: "an integer", float: "a number"}
+
+
+def parse(data: bytes) -> dict[str, Any]:
+    too_deep = ValueError(f"the JSON is nested more than {limits.MAX_JSON_DEPTH} deep")
+    try:
+        document = json.loads(data)  # which sees past a BOM, given bytes
+    except RecursionError:
+        raise too_deep from None
+    except ValueError as error:
+        raise ValueError(f"not valid JSON: {error}") from None
+    level = [expect(document, dict, "the JSON")]
+    for _ in range(limits.MAX_JSON_DEPTH):
+        inside = (x.values() if isinstance(x, dict) else x for x in level)
+        level = [item for items in inside for item in items if isinstance(item, dict | list)]
+    if level:
+        raise too_deep
+    return dict(document)
+
+
+def require_known_version(document: dict[str, Any]) -> None:
+    version = expect(document.get(VERSION_KEY, FORMAT_VERSION), int, VERSION_KEY)
+    if version > FORMAT_VERSION:
+        raise ValueError(
+            f"it is in version {version} of minitf's format, and this minitf reads up to version "
+            f"{FORMAT_VERSION}. Upgrade minitf to open it"
+        )
+
+
+def expect(value: Any, kind: type, what: str) -> Any:
+    """`value`, if it is of that kind. An integer will do for a float."""
+    if type(value) is not kind and (type(value), kind) != (int, float):
+        got = "missing" if value is None else reprlib.repr(value)
+        raise ValueError(f"{what} must be {_KINDS[kind]}, but is {got}")
+    return value
+
+
+def field(record: Any, key: str, kind: type, owner: str) -> Any:
+    return expect(expect(record, dict, owner).get(key), kind, f"{key!r} of {owner}")
+
+
+def listed(names: Any, most: int = 8) -> str:
+    """Names from a file, quoted so that they cannot send control codes to a terminal."""
+    names = list(names)
+    rest = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(map(repr, names[:most])) + rest
+
+
+@contextlib.contextmanager
+def blaming(file: str) -> Iterator[None]:
+    """What a layer would call a bad argument is, within this block, a fault in `file`."""
+    try:
+        yield
+    except (ValueError, TypeError, IndexError, OverflowError) as error:
+        places = "".join(f" ({note})" for note in getattr(error, "__notes__", [])[:1])
+        raise ValueError(f"{file}: {error}{places}") from error

@@ -1,0 +1,11 @@
+"""How much a model's files may ask for. Raise one by assigning to it, if you trust the file."""
+
+MAX_JSON_BYTES = 64 * 2**20
+MAX_JSON_DEPTH = 100  # each model within a model takes 3 levels
+MAX_WEIGHT_BYTES = 4 * 2**30  # all the shards together
+MAX_RANK = 32
+MAX_LAYER_CALLS = 20_000  # in one prediction, counting those within a nested model at each call
+
+# Trained weights barely compress, so an archive that swells more than this is a zip bomb.
+MAX_ZIP_RATIO = 100
+ZIP_ALLOWANCE_BYTES = 64 * 2**20  # what any archive may unpack to, however small it is

@@ -1,0 +1,97 @@
+"""Opening a model that TensorFlow.js, its converter, Teachable Machine or minitf saved."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+from minitf.core.errors import bad_argument, describe
+from minitf.core.recorders import Rules
+from minitf.io.decoding import read_weights
+from minitf.io.documents import blaming, field, require_known_version
+from minitf.io.sources import MODEL_FILE, PathLike, Source, as_path, opened
+
+if TYPE_CHECKING:
+    from minitf.io.graph.graph_model import GraphModel
+    from minitf.layers.models import Model
+
+METADATA_FILE = "metadata.json"
+
+
+def load_model(
+    path: PathLike, custom_objects: Mapping[str, Any] | None = None
+) -> Model | GraphModel:
+    """A layers model or a graph model, from a model.json, its folder, or a zip of that.
+
+    `custom_objects` maps the names of your own layers and activations to them. `model.metadata`
+    holds the file's `userDefinedMetadata`, and the contents of a metadata.json beside it. A file
+    that is damaged, or needs what minitf lacks, raises ValueError; a missing one raises OSError.
+
+    >>> import tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     tf.sequential([tf.layers.dense(units=2, input_shape=[3])]).save(folder)
+    ...     model = tf.load_model(folder)
+    >>> model.predict(tf.ones([5, 3])).shape
+    (5, 2)
+    """
+    return _load("load_model", path, custom_objects, None)  # type: ignore[no-any-return]
+
+
+def load_layers_model(path: PathLike, custom_objects: Mapping[str, Any] | None = None) -> Model:
+    """`load_model`, for a model made of layers, which can be trained further.
+
+    >>> import tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     tf.sequential([tf.layers.dense(units=2, input_shape=[3], name="only")]).save(folder)
+    ...     tf.load_layers_model(folder).layers
+    [<Dense 'only'>]
+    """
+    return _load("load_layers_model", path, custom_objects, "layers")  # type: ignore[no-any-return]
+
+
+def load_graph_model(path: PathLike) -> GraphModel:
+    """`load_model`, for a graph of TensorFlow's ops.
+
+    >>> import json, pathlib, tempfile
+    >>> nodes = [{"name": "x", "op": "Placeholder"}, {"name": "y", "op": "Neg", "input": ["x"]}]
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     file = pathlib.Path(folder, "model.json")
+    ...     _ = file.write_text(json.dumps({"modelTopology": {"node": nodes}}))
+    ...     tf.load_graph_model(file).predict(tf.tensor([1, 2]))
+    Tensor([-1., -2.], dtype=float32)
+    """
+    return _load("load_graph_model", path, None, "graph")  # type: ignore[no-any-return]
+
+
+def _load(op: str, path: PathLike, custom_objects: Any, wanted: str | None) -> Any:
+    custom = {} if custom_objects is None else custom_objects
+    if not isinstance(custom, Mapping) or not all(map(callable, custom.values())):
+        must = "map names to classes and functions"
+        raise bad_argument(op, "custom_objects", must, describe(custom), TypeError)
+    with opened(as_path(path, "path", op), MODEL_FILE) as source, Rules(()):
+        metadata = _metadata_beside(source)
+        with blaming(source.label):
+            document = source.read_json(source.main)
+            require_known_version(document)
+            topology = field(document, "modelTopology", dict, "a model")
+            kind = "graph" if "node" in topology else "layers"
+            if wanted not in (None, kind):
+                raise ValueError(f"it is a {kind} model, so open it with load_model")
+            model: Any
+            if kind == "graph":
+                from minitf.io.graph.graph_model import GraphModel
+
+                model = GraphModel(document, read_weights(source, document).model)
+            else:
+                from minitf.io.assembling import layers_model
+
+                model = layers_model(source, document, custom)
+    own = document.get("userDefinedMetadata")
+    model.metadata = (own if isinstance(own, dict) else {}) | metadata
+    return model
+
+
+def _metadata_beside(source: Source) -> dict[str, Any]:
+    """Teachable Machine keeps the labels of the outputs here."""
+    with blaming(f"{source.label}: {METADATA_FILE}"):
+        return source.read_json(METADATA_FILE) if source.find(METADATA_FILE) else {}

@@ -1,0 +1,175 @@
+"""Where a model's files are: a folder or a zip archive. Nothing outside it can be read."""
+
+from __future__ import annotations
+
+import abc
+import contextlib
+import os
+import re
+import stat
+import unicodedata
+import zipfile
+import zlib
+from collections.abc import Hashable, Iterator
+from pathlib import Path, PurePosixPath
+from typing import Any, TypeAlias
+
+from minitf.core.errors import bad_argument, describe
+from minitf.io import documents, limits
+
+PathLike: TypeAlias = str | os.PathLike[str]
+
+MODEL_FILE = "model.json"
+_ZIP_FAULTS = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, OSError, ValueError)
+_UTF8_NAMES = 0x800  # a flag of a zip entry
+
+
+class Source(abc.ABC):
+    """The files beside one JSON file, which is called `main`. `label` names it in errors."""
+
+    main: str
+    label: str
+
+    @abc.abstractmethod
+    def find(self, name: str) -> tuple[Hashable, int] | None:
+        """What identifies a file, whichever way its name is spelled, and its size."""
+
+    @abc.abstractmethod
+    def read(self, name: str, size: int) -> bytes:
+        """At most `size` bytes of a file that `find` found."""
+
+    def missing(self, name: str) -> OSError:
+        return FileNotFoundError(f"{self.label}: the file {name!r} is missing")
+
+    def read_json(self, name: str) -> dict[str, Any]:
+        if not (found := self.find(name)):
+            raise self.missing(name)
+        if found[1] > limits.MAX_JSON_BYTES:
+            raise ValueError(f"{found[1]} bytes of JSON is over the limit, {limits.MAX_JSON_BYTES}")
+        return documents.parse(self.read(name, found[1]))
+
+
+class Folder(Source):
+    def __init__(self, folder: Path, main: str, chosen: bool = False) -> None:
+        self.root, self.main, self.label = Path(os.path.realpath(folder)), main, str(folder / main)
+        self.chosen = chosen  # the user named the JSON file, so it may be a link to anywhere
+
+    def _path(self, name: str) -> Path:
+        if self.chosen and name is self.main:
+            return self.root / name
+        path = Path(os.path.realpath(self.root / inner_path(name)))
+        if not path.is_relative_to(self.root):
+            raise ValueError(f"{name!r} is a link that leads outside the model's folder")
+        return path
+
+    def find(self, name: str) -> tuple[Hashable, int] | None:
+        try:
+            status = (path := self._path(name)).stat()
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+        except OSError as error:
+            raise type(error)(f"{self.label}: cannot open {name!r}: {error.strerror}") from None
+        if not stat.S_ISREG(status.st_mode):  # reading a pipe would never end
+            raise ValueError(f"{name!r} is not an ordinary file")
+        return path, status.st_size
+
+    def read(self, name: str, size: int) -> bytes:
+        with self._path(name).open("rb") as file:
+            return file.read(size)
+
+
+class Archive(Source):
+    def __init__(self, archive: zipfile.ZipFile, path: Path, main: str) -> None:
+        self.archive, self.main = archive, main
+        self.entries = {_entry_path(entry): entry for entry in archive.infolist()}
+        found = [
+            inner
+            for inner in self.entries
+            if inner.name == main and not any(p == "__MACOSX" or p[0] == "." for p in inner.parts)
+        ]
+        if not found:
+            raise FileNotFoundError(f"{path}: the archive holds no {main}")
+        found = [inner for inner in found if len(inner.parts) == min(len(x.parts) for x in found)]
+        if found[1:]:
+            raise ValueError(
+                f"{path}: it holds several models: {documents.listed(map(str, found))}"
+            )
+        self.root, self.label = found[0].parent, f"{path} ({str(found[0])!r})"
+        self.allowance = max(limits.ZIP_ALLOWANCE_BYTES, limits.MAX_ZIP_RATIO * path.stat().st_size)
+        self.wanted: dict[zipfile.ZipInfo, int] = {}
+
+    def _entry(self, name: str) -> zipfile.ZipInfo | None:
+        return self.entries.get(self.root / unicodedata.normalize("NFC", str(inner_path(name))))
+
+    def find(self, name: str) -> tuple[Hashable, int] | None:
+        if not (entry := self._entry(name)):
+            return None
+        if entry.is_dir() or stat.S_ISLNK(entry.external_attr >> 16):
+            raise ValueError(f"{name!r} is not an ordinary file")
+        # With the other methods, zipfile cannot be made to stop at the size that was declared.
+        if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+            raise ValueError(f"{name!r} is compressed by a method other than deflate")
+        self.allowance -= entry.file_size - self.wanted.get(entry, 0)
+        self.wanted[entry] = entry.file_size
+        if self.allowance < 0:
+            raise ValueError(
+                f"with {name!r}, the archive unpacks to over {limits.MAX_ZIP_RATIO} times its "
+                "size. If you trust it, unzip it and load the folder"
+            )
+        return entry, entry.file_size
+
+    def read(self, name: str, size: int) -> bytes:
+        try:
+            with self.archive.open(self._entry(name) or name) as file:
+                return file.read(size)
+        except _ZIP_FAULTS as error:
+            raise ValueError(f"cannot unpack {name!r}: {error}") from None
+
+
+def _entry_path(entry: zipfile.ZipInfo) -> PurePosixPath:
+    name = entry.filename
+    if not entry.flag_bits & _UTF8_NAMES:  # macOS writes UTF-8 without saying so
+        with contextlib.suppress(UnicodeError):
+            name = name.encode("cp437").decode()
+    return PurePosixPath(unicodedata.normalize("NFC", name.replace("\\", "/")))
+
+
+def inner_path(name: str) -> PurePosixPath:
+    """A path from a manifest, which must stay within the folder on any system."""
+    path = PurePosixPath(name.replace("\\", "/"))
+    has_scheme = re.match(r"\w[\w+.-]*:", str(path))  # a URL, or a Windows drive
+    if has_scheme or path.is_absolute() or ".." in path.parts or "\0" in name or not path.parts:
+        raise ValueError(f"the path {name!r} does not name a file within the model's folder")
+    return path
+
+
+def as_path(path: Any, name: str, op: str) -> Path:
+    if not isinstance(path, str | os.PathLike):
+        raise bad_argument(op, name, "be a path", describe(path), TypeError)
+    if re.match(r"\w[\w+.-]+://", str(path)):
+        raise bad_argument(op, name, "be a path on this computer, not a URL", repr(path))
+    return Path(path).expanduser()
+
+
+@contextlib.contextmanager
+def opened(path: Path, *mains: str) -> Iterator[Source]:
+    """The source for a JSON file, or for a folder or zip that holds one of `mains`."""
+    if path.is_dir():
+        yield Folder(path, next((main for main in mains if (path / main).exists()), mains[0]))
+    elif not path.is_file():
+        raise FileNotFoundError(f"{path}: there is no such file or folder")
+    elif not _is_zip(path):
+        yield Folder(path.parent, path.name, chosen=True)
+    else:
+        try:
+            archive = zipfile.ZipFile(path)
+        except _ZIP_FAULTS as error:
+            raise ValueError(f"{path}: the zip archive is damaged: {error}") from None
+        with archive:
+            present = {PurePosixPath(name).name for name in archive.namelist()}
+            yield Archive(archive, path, next((m for m in mains if m in present), mains[0]))
+
+
+def _is_zip(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(2) == b"PK" or path.suffix.lower() == ".zip"
