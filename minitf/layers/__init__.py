@@ -5,6 +5,8 @@ from minitf.layers.affine import Dense as Dense
 from minitf.layers.base import Layer as Layer
 from minitf.layers.cells import *
 from minitf.layers.convolutional import *
+from minitf.layers.depthwise import *
+from minitf.layers.framing import *
 from minitf.layers.merging import *
 from minitf.layers.network import InputLayer as InputLayer
 from minitf.layers.network import input as input

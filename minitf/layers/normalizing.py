@@ -1,0 +1,167 @@
+"""Layers that bring values to a mean of 0 and a variance of 1, then learn a scale and a shift."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from minitf.backends.interface import Shape
+from minitf.core.arguments import Ints, as_axes, as_flag, as_ints, as_number
+from minitf.core.convert import as_float
+from minitf.core.errors import bad_argument
+from minitf.core.recorders import Rules
+from minitf.core.tensor import Tensor
+from minitf.layers import constraining, initializing, regularizing
+from minitf.layers.affine import configured_weight, known_size
+from minitf.layers.base import Layer
+from minitf.layers.spatial import checked_shape, shape_of
+from minitf.layers.symbolic import PartialShape
+from minitf.ops.normalization import batch_norm
+from minitf.ops.reductions import moments
+
+__all__ = [
+    "BatchNormalization", "LayerNormalization", "batch_normalization", "layer_normalization",
+]  # fmt: skip
+
+
+class _Normalization(Layer):
+    """Has a scale, gamma, and a shift, beta, for each position along `axis`."""
+
+    supports_masking = True
+
+    def __init__(
+        self,
+        axis: Ints = -1,
+        *,
+        epsilon: float = 0.001,
+        center: bool = True,
+        scale: bool = True,
+        beta_initializer: Any = "zeros",
+        gamma_initializer: Any = "ones",
+        beta_regularizer: Any = None,
+        gamma_regularizer: Any = None,
+        beta_constraint: Any = None,
+        gamma_constraint: Any = None,
+        **common: Any,
+    ) -> None:
+        super().__init__(**common)
+        kind = type(self).__name__
+        axes = as_ints(axis, "axis", kind)
+        if not axes:
+            raise bad_argument(kind, "axis", "name an axis", axis)
+        self.axis = axes[0] if len(axes) == 1 else axes
+        self.epsilon = as_number(epsilon, "epsilon", kind)
+        if not self.epsilon >= 0:
+            raise bad_argument(kind, "epsilon", "be at least 0", epsilon)
+        self.center, self.scale = as_flag(center, "center", kind), as_flag(scale, "scale", kind)
+        self.beta_initializer = initializing.get(beta_initializer)
+        self.gamma_initializer = initializing.get(gamma_initializer)
+        self.beta_regularizer = regularizing.get(beta_regularizer)
+        self.gamma_regularizer = regularizing.get(gamma_regularizer)
+        self.beta_constraint = constraining.get(beta_constraint)
+        self.gamma_constraint = constraining.get(gamma_constraint)
+
+    def build(self, input_shape: PartialShape) -> None:
+        self._sizes = tuple(known_size(self, input_shape, i) for i in self._axes(input_shape))
+        self.gamma = configured_weight(self, "gamma", self._sizes) if self.scale else None
+        self.beta = configured_weight(self, "beta", self._sizes) if self.center else None
+
+    def _axes(self, shape: PartialShape) -> Shape:
+        return as_axes(self.axis, len(checked_shape(self, shape)), self.name)
+
+    def compute_output_shape(self, input_shape: PartialShape) -> PartialShape:
+        sizes = tuple(input_shape[axis] for axis in self._axes(input_shape))
+        if self.built and sizes != self._sizes:  # else a size of 1 would broadcast unnoticed
+            must = f"have sizes {self._sizes} on axis {self.axis}"
+            raise bad_argument(self.name, "x", must, f"shape {tuple(input_shape)}")
+        return tuple(input_shape)
+
+    def checked(self, x: Tensor) -> Tensor:
+        self.compute_output_shape(shape_of(self, x))
+        return as_float(x, "x", self.name)
+
+    def lined_up(self, x: Tensor, *weights: Tensor | None) -> list[Any]:
+        """Each of `weights` in a shape that broadcasts against x."""
+        axes = self._axes(x.shape)
+        shape = tuple(x.shape[i] if i in axes else 1 for i in range(axes[0], x.rank))
+        return [w if w is None or w.shape == shape else w.reshape(shape) for w in weights]
+
+
+class BatchNormalization(_Normalization):
+    """Normalises each channel (each position along `axis`) over the batch.
+
+    Training uses the batch's own mean and variance, and keeps moving averages of them, in which
+    the past has the share `momentum`. Inference uses those averages. So does a frozen layer, even
+    in training, so that fine-tuning the layers after it leaves it as it was.
+
+    >>> layer = tf.layers.batch_normalization(momentum=0.9, epsilon=0)
+    >>> layer([[1], [3]], training=True).flatten(), layer.moving_mean.item() > 0
+    (Tensor([-1.,  1.], dtype=float32), True)
+    """
+
+    def __init__(
+        self,
+        axis: Ints = -1,
+        momentum: float = 0.99,
+        *,
+        moving_mean_initializer: Any = "zeros",
+        moving_variance_initializer: Any = "ones",
+        **common: Any,
+    ) -> None:
+        super().__init__(axis, **common)
+        if not isinstance(self.axis, int):
+            raise bad_argument("BatchNormalization", "axis", "be one axis", axis)
+        self.momentum = as_number(momentum, "momentum", "BatchNormalization")
+        if not 0 <= self.momentum <= 1:
+            raise bad_argument("BatchNormalization", "momentum", "be from 0 to 1", momentum)
+        self.moving_mean_initializer = initializing.get(moving_mean_initializer)
+        self.moving_variance_initializer = initializing.get(moving_variance_initializer)
+
+    def build(self, input_shape: PartialShape) -> None:
+        super().build(input_shape)
+        self.moving_mean = self.add_weight(
+            "moving_mean", self._sizes, None, self.moving_mean_initializer, trainable=False
+        )
+        self.moving_variance = self.add_weight(
+            "moving_variance", self._sizes, None, self.moving_variance_initializer, trainable=False
+        )
+
+    def call(self, x: Tensor, training: bool = False) -> Tensor:
+        x = self.checked(x)
+        if not (training and self.trainable and x.size):  # an empty batch has no mean to learn
+            return self._normalize(x, self.moving_mean, self.moving_variance)
+        y, mean, variance = self._normalize_by_batch(x)
+        with Rules(()):  # the averages are no part of what is being differentiated
+            for average, latest in ((self.moving_mean, mean), (self.moving_variance, variance)):
+                average += (latest - average) * (1 - self.momentum)
+        return y
+
+    def _normalize_by_batch(self, x: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """The output in training, and the mean and variance of each channel."""
+        (channels,) = self._axes(x.shape)
+        mean, variance = moments(x, [axis for axis in range(x.rank) if axis != channels])
+        return self._normalize(x, mean, variance), mean, variance
+
+    def _normalize(self, x: Tensor, mean: Tensor, variance: Tensor) -> Tensor:
+        mean, variance, beta, gamma = self.lined_up(x, mean, variance, self.beta, self.gamma)
+        return batch_norm(x, mean, variance, beta, gamma, self.epsilon)
+
+
+class LayerNormalization(_Normalization):
+    """Normalises each example over `axis`, or several axes, in training and inference alike.
+
+    >>> tf.layers.layer_normalization(epsilon=0)([[1, 3], [10, 50]])
+    Tensor([[-1.,  1.],
+            [-1.,  1.]], dtype=float32)
+    """
+
+    def call(self, x: Tensor) -> Tensor:
+        x = self.checked(x)
+        mean, variance = moments(x, self._axes(x.shape), keep_dims=True)
+        y = (x - mean) * (variance + self.epsilon).rsqrt()
+        gamma, beta = self.lined_up(x, self.gamma, self.beta)
+        y = y if gamma is None else y * gamma
+        return y if beta is None else y + beta
+
+
+batch_normalization = BatchNormalization
+layer_normalization = LayerNormalization

@@ -1,0 +1,120 @@
+"""The layers that are not recurrent, as (id, make_layer, the input shapes without the batch).
+
+An id starts with the name of the layer in `tf.layers`.
+"""
+
+from collections.abc import Callable
+from functools import partial
+
+import minitf as tf
+
+Case = tuple[str, Callable[[], tf.layers.Layer], list[tuple[int, ...]]]
+
+VECTOR, SEQUENCE, IMAGE, VOLUME = (4,), (5, 2), (4, 5, 2), (3, 2, 4, 2)
+FIRST = {"data_format": "channels_first"}
+
+
+def case(label: str, *shapes: tuple[int, ...], **settings: object) -> Case:
+    return label, partial(getattr(tf.layers, label.split("-")[0]), **settings), list(shapes)
+
+
+CASES: list[Case] = [
+    case("dense", SEQUENCE, units=3, activation="tanh"),
+    case("activation", VECTOR, activation="tanh"),
+    case("relu", VECTOR),
+    case("relu-6", VECTOR, max_value=6),
+    case("relu-capped", VECTOR, max_value=0.5),
+    case("relu-sloped", VECTOR, max_value=1, negative_slope=0.1, threshold=0.3),
+    case("leaky_relu", VECTOR, alpha=0.1),
+    case("prelu", SEQUENCE),
+    case("prelu-shared", IMAGE, shared_axes=[1, 2]),
+    case("elu", VECTOR),
+    case("elu-alpha", VECTOR, alpha=0.5),
+    case("thresholded_relu", VECTOR, theta=0.4),
+    case("softmax", SEQUENCE),
+    case("softmax-steps", SEQUENCE, axis=1),
+    case("softmax-axes", IMAGE, axis=[1, 2]),
+    case("dropout", VECTOR, rate=0.5),
+    case("spatial_dropout1d", SEQUENCE, rate=0.5),
+    case("spatial_dropout2d", IMAGE, rate=0.5),
+    case("alpha_dropout", VECTOR, rate=0.5),
+    case("gaussian_noise", VECTOR, stddev=0.5),
+    case("gaussian_dropout", VECTOR, rate=0.5),
+    case("flatten", IMAGE),
+    case("flatten-first", IMAGE, **FIRST),
+    case("reshape", IMAGE, target_shape=[10, 4]),
+    case("reshape-open", IMAGE, target_shape=[-1, 2]),
+    case("permute", IMAGE, dims=[3, 1, 2]),
+    case("repeat_vector", VECTOR, n=3),
+    case("rescaling", IMAGE, scale=0.5, offset=-1),
+    case("rescaling-channels", IMAGE, scale=[0.5, 2], offset=[1, -1]),
+    case("zero_padding1d", SEQUENCE, padding=[2, 1]),
+    case("zero_padding2d", IMAGE, padding=[[0, 1], [2, 1]]),
+    case("zero_padding2d-first", IMAGE, padding=[1, 2], **FIRST),
+    case("cropping1d", SEQUENCE, cropping=[2, 0]),
+    case("cropping2d", IMAGE, cropping=[[0, 1], [2, 1]]),
+    case("cropping2d-first", IMAGE, cropping=[[1, 2], [1, 0]], **FIRST),
+    case("up_sampling1d", SEQUENCE, size=3),
+    case("up_sampling2d", IMAGE, size=[2, 3]),
+    case("up_sampling2d-first", IMAGE, **FIRST),
+    case("up_sampling2d-bilinear", IMAGE, size=[2, 3], interpolation="bilinear"),
+    case("up_sampling2d-half_pixel", IMAGE, interpolation="bilinear_half_pixel"),
+    case("conv1d", SEQUENCE, filters=3, kernel_size=2, strides=2, activation="tanh"),
+    case("conv1d-dilated", SEQUENCE, filters=2, kernel_size=2, dilation_rate=2, padding="same"),
+    case("conv1d-causal", SEQUENCE, filters=2, kernel_size=3, dilation_rate=2, padding="causal"),
+    case("conv1d-first", (2, 5), filters=3, kernel_size=2, **FIRST),
+    case("conv2d", IMAGE, filters=3, kernel_size=[2, 3], activation="softmax"),
+    case("conv2d-same", IMAGE, filters=2, kernel_size=3, strides=2, padding="same", use_bias=False),
+    case("conv2d-dilated", IMAGE, filters=2, kernel_size=2, dilation_rate=[2, 3]),
+    case("conv2d-first", (2, 4, 5), filters=3, kernel_size=2, **FIRST),
+    case("conv2d-groups", (3, 3, 4), filters=6, kernel_size=2, groups=2),
+    case("conv3d", VOLUME, filters=2, kernel_size=2, strides=[1, 1, 2]),
+    case("conv3d-same", VOLUME, filters=1, kernel_size=2, padding="same"),
+    case("conv2d_transpose", (2, 3, 2), filters=3, kernel_size=[3, 2], strides=2),
+    case("conv2d_transpose-same", (2, 3, 2), filters=1, kernel_size=3, strides=2, padding="same"),
+    case("conv2d_transpose-gaps", (2, 2, 1), filters=1, kernel_size=2, strides=3),
+    case("conv2d_transpose-first", (2, 2, 3), filters=3, kernel_size=2, **FIRST),
+    case("conv2d_transpose-dilated", (2, 3, 2), filters=1, kernel_size=2, dilation_rate=2),
+    case(
+        "conv2d_transpose-output_padding", (2, 3, 2),
+        filters=1, kernel_size=[3, 4], strides=2, padding="same", output_padding=[0, 1],
+    ),
+    case("conv3d_transpose", (2, 1, 2, 2), filters=1, kernel_size=2, strides=[1, 2, 2]),
+    case("depthwise_conv2d", IMAGE, kernel_size=3, depth_multiplier=2, strides=2, padding="same"),
+    case("depthwise_conv2d-dilated", IMAGE, kernel_size=2, dilation_rate=2),
+    case("depthwise_conv2d-first", (2, 4, 5), kernel_size=2, **FIRST),
+    case("separable_conv2d", IMAGE, filters=3, kernel_size=3, depth_multiplier=2, activation="tanh"),
+    case("separable_conv2d-first", (2, 4, 5), filters=3, kernel_size=2, strides=2, **FIRST),
+    case("max_pooling1d", SEQUENCE, pool_size=2),
+    case("max_pooling2d", IMAGE, pool_size=[2, 3], strides=[1, 2], padding="same"),
+    case("max_pooling2d-first", (2, 4, 5), **FIRST),
+    case("max_pooling3d", VOLUME, pool_size=2),
+    case("average_pooling1d", SEQUENCE, pool_size=3, strides=2, padding="same"),
+    case("average_pooling2d", IMAGE, pool_size=2, padding="same"),
+    case("average_pooling3d", VOLUME, pool_size=2, strides=1),
+    case("global_max_pooling1d", SEQUENCE),
+    case("global_max_pooling2d", IMAGE),
+    case("global_max_pooling2d-keepdims", IMAGE, keepdims=True, **FIRST),
+    case("global_average_pooling1d", SEQUENCE),
+    case("global_average_pooling1d-keepdims", SEQUENCE, keepdims=True),
+    case("global_average_pooling2d", IMAGE),
+    case("global_average_pooling2d-first", IMAGE, **FIRST),
+    case("batch_normalization", IMAGE),
+    case("batch_normalization-axis", SEQUENCE, axis=1, epsilon=0.1),
+    case("batch_normalization-bare", VECTOR, center=False, scale=False),
+    case("layer_normalization", SEQUENCE),
+    case("layer_normalization-axes", IMAGE, axis=[1, 3], epsilon=0.1),
+    case("layer_normalization-bare", VECTOR, center=False, scale=False),
+    case("add", VECTOR, VECTOR, VECTOR),
+    case("add-ranks", (2,), SEQUENCE),
+    case("subtract", VECTOR, VECTOR),
+    case("multiply", SEQUENCE, (5, 1)),
+    case("average", VECTOR, VECTOR, VECTOR),
+    case("maximum", VECTOR, VECTOR),
+    case("minimum", VECTOR, VECTOR),
+    case("concatenate", SEQUENCE, (5, 3)),
+    case("concatenate-steps", SEQUENCE, (3, 2), axis=1),
+    case("dot", VECTOR, VECTOR, axes=-1),
+    case("dot-cosine", VECTOR, VECTOR, axes=1, normalize=True),
+    case("dot-matrices", (2, 3), (4, 2), axes=[1, 2]),
+]  # fmt: skip
