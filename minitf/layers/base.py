@@ -168,12 +168,15 @@ class Layer(Weighted, Configurable):
         foreign = not isinstance(x, Tensor) and tensor.dtype in FLOATS and tensor.dtype != precision
         return tensor.cast(precision) if foreign else tensor
 
-    def ensure_built(self, input_shape: Any) -> None:
-        """Call `build`, unless that has been done. A layer builds those within it this way."""
+    def ensure_built(self, input_shape: Any, scope: str | None = None) -> None:
+        """Call `build`, unless that has been done. A layer builds those within it this way.
+
+        `scope` takes the place of "name/" in the names of the new weights.
+        """
         if self.built:
             return
         outside = context.prefix
-        context.prefix += f"{self.name}/" * self.prefixes_weights
+        context.prefix += f"{self.name}/" * self.prefixes_weights if scope is None else scope
         try:
             with Rules(()):  # initializers are no part of what is being differentiated
                 self.build(input_shape)
