@@ -1,0 +1,1 @@
+"""Graph models: frozen TensorFlow graphs, as the TensorFlow.js converter writes them."""

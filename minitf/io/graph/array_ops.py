@@ -1,0 +1,162 @@
+"""Ops that move elements about: slicing, joining, and changes of shape or type."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import minitf as tf
+from minitf.core.tensor import Tensor
+from minitf.io.graph.attributes import (
+    FLAG,
+    FLOAT,
+    INT,
+    INTS,
+    SHAPE,
+    TYPE,
+    PartialShape,
+    at_least,
+    choice,
+    to_dtype,
+)
+from minitf.io.graph.op import Op, or_more
+
+_ZERO = INT.otherwise(0)
+_MASK = at_least(0).otherwise(0)
+
+
+def _exactly(count: int, parts: list[Tensor]) -> list[Tensor]:
+    if len(parts) != count:
+        raise ValueError(f"the node declares {count} outputs, but its input gives {len(parts)}")
+    return parts
+
+
+SLICING = {
+    "Concat": Op(lambda axis, *xs: tf.concat(xs, axis.item()), or_more(2)),
+    "ConcatV2": Op(lambda *xs: tf.concat(xs[:-1], xs[-1].item()), or_more(2)),
+    "Gather": Op(tf.gather, 2),
+    "GatherNd": Op(tf.gather_nd, 2),
+    "GatherV2": Op(
+        lambda x, indices, axis, batch_dims: tf.gather(x, indices, axis.item(), batch_dims),
+        3,
+        batch_dims=_ZERO,
+    ),
+    "Pack": Op(lambda *xs, axis: tf.stack(xs, axis), or_more(1), axis=_ZERO),
+    "Reverse": Op(lambda x, flags: tf.reverse(x, flags.data().nonzero()[0].tolist()), 2),
+    "ReverseV2": Op(lambda x, axes: tf.reverse(x, axes.data().tolist()), 2),
+    "ScatterNd": Op(tf.scatter_nd, 3),
+    "Slice": Op(lambda x, begin, size: tf.slice(x, begin.array(), size.array()), 3),
+    "Split": Op(
+        lambda axis, x, num_split: tf.split(x, num_split, axis.item()),
+        2,
+        outputs=lambda settings, _: settings["num_split"],
+        num_split=at_least(1),
+    ),
+    "SplitV": Op(
+        lambda x, sizes, axis, num_split: _exactly(
+            num_split, tf.split(x, sizes.data().tolist(), axis.item())
+        ),
+        3,
+        outputs=lambda settings, _: settings["num_split"],
+        num_split=at_least(1),
+    ),
+    "StridedSlice": Op(
+        tf.strided_slice,
+        4,
+        begin_mask=_MASK,
+        end_mask=_MASK,
+        ellipsis_mask=_MASK,
+        new_axis_mask=_MASK,
+        shrink_axis_mask=_MASK,
+    ),
+    "TensorScatterUpdate": Op(tf.tensor_scatter_update, 3),
+    "Tile": Op(lambda x, reps: tf.tile(x, reps.array()), 2),
+    "Unpack": Op(
+        lambda x, axis, num: _exactly(num, tf.unstack(x, axis)),
+        outputs=lambda settings, _: settings["num"],
+        axis=_ZERO,
+        num=at_least(0),
+    ),
+}
+
+_NARROW_INTEGERS = {
+    "DT_INT8": range(-(2**7), 2**7),
+    "DT_UINT8": range(2**8),
+    "DT_INT16": range(-(2**15), 2**15),
+    "DT_UINT16": range(2**16),
+}
+
+
+def _cast(x: Tensor, dtype: str, span: range | None) -> Tensor:
+    y = tf.cast(x, dtype)
+    return y if span is None else (y - span.start) % len(span) + span.start  # these wrap around
+
+
+def fits(shape: tuple[int, ...], declared: PartialShape) -> bool:
+    """Whether a shape has every size that is declared."""
+    if declared is None:
+        return True
+    return len(shape) == len(declared) and all(n in (None, m) for m, n in zip(shape, declared))
+
+
+def _ensure_shape(x: Tensor, *given: Tensor, shape: PartialShape) -> Tensor:
+    for sizes in given:  # TensorFlow.js takes the shape as an input
+        shape = tuple(None if size < 0 else size for size in sizes.data().tolist())
+    if not fits(x.shape, shape):
+        raise ValueError(f"expected shape {shape}, but got {x.shape}")
+    return x
+
+
+def _pad_with(x: Tensor, paddings: Tensor, value: Tensor) -> Tensor:
+    """By selection, since the value is a tensor, and may have a gradient."""
+    inside = tf.pad(tf.ones(x.shape, "bool"), paddings.array())
+    return tf.where(inside, tf.pad(x, paddings.array()), value)
+
+
+def _squeeze(x: Tensor, squeeze_dims: Any, axis: Any) -> Tensor:
+    return tf.squeeze(x, squeeze_dims or axis or None)  # with no axes listed, every 1 goes
+
+
+def _space_to_depth(x: Tensor, block_size: int, data_format: str) -> Tensor:
+    images = x.transpose([0, 2, 3, 1]) if data_format == "NCHW" else x
+    batch, height, width, depth = images.shape
+    rows, columns = height // block_size, width // block_size
+    blocks = images.reshape([batch, rows, block_size, columns, block_size, depth])
+    y = blocks.transpose([0, 1, 3, 2, 4, 5]).reshape([batch, rows, columns, block_size**2 * depth])
+    return y.transpose([0, 3, 1, 2]) if data_format == "NCHW" else y
+
+
+TRANSFORMATIONS = {
+    "BatchToSpaceND": Op(lambda x, block, crops: tf.batch_to_space_nd(x, block, crops.array()), 3),
+    "BroadcastArgs": Op(tf.broadcast_args, 2),
+    "BroadcastTo": Op(tf.broadcast_to, 2),
+    "Cast": Op(
+        _cast,
+        # Truncate is about rounding to a narrower float, and all floats are float32 here.
+        prepare=lambda settings, _: {
+            "dtype": to_dtype(settings["DstT"]),
+            "span": _NARROW_INTEGERS.get(settings["DstT"]),
+        },
+        DstT=TYPE,
+        Truncate=FLAG,
+    ),
+    "DepthToSpace": Op(
+        tf.depth_to_space, block_size=at_least(1), data_format=choice("NHWC", "NCHW")
+    ),
+    "EnsureShape": Op(_ensure_shape, range(1, 3), shape=SHAPE),
+    "ExpandDims": Op(lambda x, axis: tf.expand_dims(x, axis.item()), 2),
+    "MirrorPad": Op(
+        lambda x, paddings, mode: tf.mirror_pad(x, paddings.array(), mode),
+        2,
+        mode=choice("reflect", "symmetric", required=True),
+    ),
+    "Pad": Op(
+        lambda x, paddings, constant_value: tf.pad(x, paddings.array(), constant_value),
+        2,
+        constant_value=FLOAT.otherwise(0),
+    ),
+    "PadV2": Op(_pad_with, 3),
+    "Reshape": Op(lambda x, shape: tf.reshape(x, shape.data().tolist()), 2),
+    "SpaceToBatchND": Op(lambda x, block, pads: tf.space_to_batch_nd(x, block, pads.array()), 3),
+    "SpaceToDepth": Op(_space_to_depth, block_size=at_least(1), data_format=choice("NHWC", "NCHW")),
+    "Squeeze": Op(_squeeze, squeeze_dims=INTS.otherwise(()), axis=INTS.otherwise(())),
+}

@@ -1,0 +1,143 @@
+"""A frozen TensorFlow graph as a function of tensors."""
+
+from __future__ import annotations
+
+import collections
+from collections.abc import Mapping, Sequence
+from types import MappingProxyType
+from typing import Any
+
+from minitf.core.convert import as_tensor
+from minitf.core.dtypes import FLOATS
+from minitf.core.errors import bad_argument, describe
+from minitf.core.tensor import Tensor
+from minitf.io.graph.array_ops import fits
+from minitf.io.graph.nodes import Port, check_port, parse_port, read_nodes
+from minitf.io.graph.plan import Plan
+from minitf.io.graph.signature import TensorInfo, read_signature
+from minitf.runtime.memory import keep
+
+
+class GraphModel:
+    """A graph of TensorFlow's ops. `tf.load_model` makes one from a model.json and its weights.
+
+    `inputs` and `outputs` list the name, shape and dtype of each. The graph runs as ordinary ops,
+    so `tf.grad` sees through it.
+
+    >>> nodes = [
+    ...     {"name": "x", "op": "Placeholder"},
+    ...     {"name": "w", "op": "Const"},
+    ...     {"name": "y", "op": "Mul", "input": ["x", "w"]},
+    ... ]
+    >>> model = tf.GraphModel({"modelTopology": {"node": nodes}}, {"w": tf.scalar(3.0)})
+    >>> model.predict([1.0, 2.0])
+    Tensor([3., 6.], dtype=float32)
+    >>> tf.grad(model)(5.0)
+    Tensor(3., dtype=float32)
+    """
+
+    def __init__(self, document: Mapping[str, Any], weights: Mapping[str, Tensor]) -> None:
+        topology = document.get("modelTopology") if isinstance(document, Mapping) else None
+        if not isinstance(topology, dict):
+            raise ValueError(f"'modelTopology' must be an object, not {describe(topology)}")
+        self._nodes = read_nodes(topology.get("node"), weights)
+        initializer = document.get("modelInitializer")
+        if initializer and (not isinstance(initializer, dict) or initializer.get("node")):
+            raise ValueError("'modelInitializer', which fills hash tables, is not supported")
+        self.inputs, self.outputs = read_signature(document, self._nodes)
+        self._weights = {
+            name: keep(weights[name]) for name, node in self._nodes.items() if node.op == "Const"
+        }
+        self._fed = {parse_port(info.source).node for info in self.inputs}
+        self._plan = Plan(self._nodes, self._fed, [parse_port(o.source) for o in self.outputs])
+
+    @property
+    def weights(self) -> Mapping[str, Tensor]:
+        """The graph's constants, by name."""
+        return MappingProxyType(self._weights)
+
+    def predict(self, x: Any) -> Any:
+        """Run the graph. The result is one tensor, or a list in the order of `outputs`.
+
+        x is one tensor or array, a list in the order of `inputs`, or a dict by name.
+        """
+        results = self._run(self._feeds(x, "predict"), self._plan.outputs)
+        return results[0] if len(results) == 1 else results
+
+    __call__ = predict
+
+    def execute(self, x: Any, outputs: str | Sequence[str] | None = None) -> Any:
+        """Compute any nodes, as "name" or "name:1": a tensor for a name, or a list for a list.
+
+        Only the nodes that they depend on run. A dict x may give values to inner nodes too.
+        """
+        if outputs is None:
+            return self.predict(x)
+        names = [outputs] if isinstance(outputs, str) else outputs
+        if not isinstance(names, list | tuple) or not all(isinstance(n, str) for n in names):
+            must = "be a name or a list of names"
+            raise bad_argument("execute", "outputs", must, describe(outputs), TypeError)
+        ports = [self._find(name, self.outputs, "execute: 'outputs'") for name in names]
+        results = self._run(self._feeds(x, "execute"), ports)
+        return results[0] if isinstance(outputs, str) else results
+
+    def summary(self) -> None:
+        """Print the inputs, the outputs, the ops in use and the size of the weights."""
+        for kind, infos in (("Input", self.inputs), ("Output", self.outputs)):
+            for info in infos:
+                shape = "of any shape" if info.shape is None else info.shape
+                print(f"{kind} {info.name!r}: {info.dtype or 'any dtype'} {shape}")
+        counts = collections.Counter(node.op for node in self._nodes.values())
+        print("Ops:", ", ".join(f"{op} x {count}" for op, count in counts.most_common()))
+        total = sum(weight.size for weight in self._weights.values())
+        print(f"Weights: {total:,} values in {len(self._weights):,} tensors")
+
+    def __repr__(self) -> str:
+        inputs, outputs = ([info.name for info in infos] for infos in (self.inputs, self.outputs))
+        return f"<GraphModel of {len(self._nodes)} nodes, from {inputs} to {outputs}>"
+
+    def _run(self, feeds: dict[str, Tensor], ports: Sequence[Port]) -> list[Tensor]:
+        is_usual = ports is self._plan.outputs and feeds.keys() == self._fed
+        plan = self._plan if is_usual else Plan(self._nodes, feeds, ports)
+        return plan.run({name: (x,) for name, x in (self._weights | feeds).items()})
+
+    def _find(self, name: str, infos: list[TensorInfo], reader: str) -> Port:
+        """The port with this name in the signature, or else in the graph."""
+        source = next((info.source for info in infos if info.name == name), name)
+        return check_port(parse_port(source), self._nodes, reader)
+
+    def _feeds(self, x: Any, op: str) -> dict[str, Tensor]:
+        """The argument x, as a checked tensor for each node that it gives a value to."""
+        if not isinstance(x, Mapping):
+            names = [info.name for info in self.inputs]
+            # A list of plain numbers is one input. A list of tensors or arrays is several.
+            is_several = isinstance(x, list | tuple) and (
+                len(names) != 1 or (len(x) > 0 and all(getattr(v, "shape", ()) for v in x))
+            )
+            is_several |= isinstance(x, list | tuple) and len(x) == 1 and isinstance(x[0], Tensor)
+            given = x if is_several else [x]
+            if len(given) != len(names):
+                raise bad_argument(op, "x", f"hold the {len(names)} inputs {names}", len(given))
+            x = dict(zip(names, given))
+        declared = {parse_port(info.source).node: info for info in self.inputs}
+        feeds = {}
+        for name, value in x.items():
+            node = self._find(str(name), self.inputs, f"{op}: 'x'").node
+            if node in feeds or self._nodes[node].output_count != 1:
+                raise bad_argument(op, "x", "name nodes with one output, once each", repr(name))
+            info = declared.get(node, TensorInfo(name, None, None, node))
+            feeds[node] = _as_input(value, info, op)
+        return feeds
+
+
+def _as_input(value: Any, info: TensorInfo, op: str) -> Tensor:
+    name = repr(info.name)[1:-1]  # it comes from a file, so control codes are spelled out
+    dtype = info.dtype
+    if isinstance(value, Tensor) and value.dtype in FLOATS:
+        if dtype in ("int32", "bool"):
+            raise bad_argument(op, name, f"have dtype {dtype}", describe(value), TypeError)
+        dtype = None if dtype in FLOATS else dtype  # float64 stays, for checking gradients
+    x = as_tensor(value, name, op, dtype)
+    if not fits(x.shape, info.shape):
+        raise bad_argument(op, name, f"have shape {info.shape}", f"shape {x.shape}")
+    return x

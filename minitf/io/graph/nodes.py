@@ -1,0 +1,114 @@
+"""From a topology's JSON to nodes that are known to be sound."""
+
+from __future__ import annotations
+
+import graphlib
+import re
+import reprlib
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+from minitf.core.tensor import Tensor
+from minitf.io.graph.array_ops import fits
+from minitf.io.graph.op import Settings
+from minitf.io.graph.table import OPS
+
+
+class Port(NamedTuple):
+    """One output of one node."""
+
+    node: str
+    output: int
+
+
+class Node(NamedTuple):
+    op: str
+    inputs: list[Port]
+    after: list[str]  # nodes that must run first, though nothing of theirs is read
+    run: Callable[..., Any]
+    settings: Settings
+    output_count: int
+
+    @property
+    def needs(self) -> list[str]:
+        return [port.node for port in self.inputs] + self.after
+
+
+def parse_port(text: str) -> Port:
+    """Read "name:1". A bare "name" is output 0."""
+    match = re.fullmatch(r"(.*):([0-9]{1,9})", text)
+    return Port(match[1], int(match[2])) if match else Port(text, 0)
+
+
+def check_port(port: Port, nodes: Mapping[str, Node], reader: str) -> Port:
+    if port.node not in nodes:
+        raise ValueError(f"{reader} names the node {port.node!r}, which is not in the graph")
+    if port.output >= (count := nodes[port.node].output_count):
+        raise ValueError(f"{reader} names output {port.output} of {port.node!r}, which has {count}")
+    return port
+
+
+def read_nodes(entries: Any, weights: Mapping[str, Tensor]) -> dict[str, Node]:
+    """The nodes by name, in the file's order. One error lists all that cannot be run."""
+    if not isinstance(entries, list) or not entries:
+        raise ValueError(f"the graph's 'node' must be a list of nodes, not {reprlib.repr(entries)}")
+    nodes: dict[str, Node] = {}
+    faults: dict[str, list[str]] = {}  # each with the nodes that have it, so it is told once
+    for position, entry in enumerate(entries):
+        name = entry.get("name") if isinstance(entry, dict) else None
+        try:
+            if not isinstance(name, str) or not name:
+                name = f"number {position}"
+                raise ValueError("a node must be an object with a name")
+            if name in nodes:
+                raise ValueError("two nodes have one name")
+            nodes[name] = _read_node(entry)
+            if nodes[name].op == "Const":
+                _check_weight(weights.get(name), nodes[name].settings["value"])
+        except ValueError as error:
+            faults.setdefault(str(error), []).append(str(name))
+    if faults:
+        lines = [
+            f"\n- {fault} (node {first!r}{f' and {len(rest)} more' if rest else ''})"
+            for fault, (first, *rest) in faults.items()
+        ]
+        raise ValueError("the graph cannot be loaded:" + "".join(lines))
+    for name, node in nodes.items():
+        for port in node.inputs:
+            check_port(port, nodes, f"node {name!r}")
+        for earlier in node.after:
+            if earlier not in nodes:
+                raise ValueError(f"node {name!r} waits for {earlier!r}, which is not in the graph")
+    _refuse_cycles(nodes)
+    return nodes
+
+
+def _read_node(entry: dict[str, Any]) -> Node:
+    op, sources, attributes = entry.get("op"), entry.get("input", []), entry.get("attr", {})
+    if not isinstance(op, str) or op not in OPS:
+        raise ValueError(f"unsupported op {repr(op)[:80]}")
+    if not isinstance(sources, list) or not all(isinstance(source, str) for source in sources):
+        raise ValueError(f"{op}: 'input' must be a list of names, not {reprlib.repr(sources)}")
+    if not isinstance(attributes, dict):
+        raise ValueError(f"{op}: 'attr' must be an object, not {reprlib.repr(attributes)}")
+    inputs = [parse_port(source) for source in sources if not source.startswith("^")]
+    after = [source[1:] for source in sources if source.startswith("^")]
+    try:
+        return Node(op, inputs, after, *OPS[op].bind(attributes, len(inputs)))
+    except ValueError as error:
+        raise ValueError(f"{op}: {error}") from None
+
+
+def _check_weight(weight: Tensor | None, declared: Any) -> None:
+    if weight is None:
+        raise ValueError("Const: no weight has the node's name")
+    if not fits(weight.shape, declared or None):  # a shape left blank looks like a scalar's
+        raise ValueError(f"Const: the node has shape {declared}, but its weight {weight.shape}")
+
+
+def _refuse_cycles(nodes: Mapping[str, Node]) -> None:
+    try:
+        graphlib.TopologicalSorter({name: node.needs for name, node in nodes.items()}).prepare()
+    except graphlib.CycleError as error:
+        cycle = " -> ".join(map(repr, error.args[1][:8]))
+        raise ValueError(f"the graph has a cycle, through {cycle}") from None

@@ -1,0 +1,88 @@
+"""A row of the table of ops: what a node of that kind must look like, and what it computes."""
+
+from __future__ import annotations
+
+import functools
+import reprlib
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+from minitf.io.graph.attributes import INT, REQUIRED, TYPE, TYPES, Attribute
+
+Settings: TypeAlias = dict[str, Any]
+
+# These choose a kernel or describe the graph, and cannot change a result. Nor can attributes whose
+# names start with "_", which are notes left by TensorFlow's optimizer.
+_HINTS = frozenset([
+    "use_cudnn_on_gpu", "useCudnnOnGpu", "grad_a", "grad_b", "grad_x", "grad_y", "num_host_args",
+    "validate_indices", "PARAMS_RAGGED_RANK", "num_row_partition_tensors", "sparse_gradient",
+])  # fmt: skip
+
+
+def or_more(count: int) -> range:
+    """Any number of inputs from `count` up."""
+    return range(count, 2**31)
+
+
+class Op:
+    """One of TensorFlow's ops, computed as `run(*input_tensors, **settings)`.
+
+    The settings are the node's `attributes`, decoded. `prepare(settings, input_count)` may check
+    them against each other and restate them, once, at load. An op with several `outputs` returns
+    a sequence; if their number varies, it is given by a function with the arguments of `prepare`.
+    """
+
+    def __init__(
+        self,
+        run: Callable[..., Any],
+        inputs: int | range = 1,
+        /,
+        *,
+        outputs: int | Callable[[Settings, int], int] = 1,
+        prepare: Callable[[Settings, int], Settings] | None = None,
+        **attributes: Attribute,
+    ) -> None:
+        self.run, self.outputs, self.prepare, self.attributes = run, outputs, prepare, attributes
+        self.inputs = inputs if isinstance(inputs, range) else range(inputs, inputs + 1)
+
+    def bind(self, given: Settings, input_count: int) -> tuple[Callable[..., Any], Settings, int]:
+        """A node's function, its settings and its number of outputs, or one error for all faults."""
+        settings, faults = {}, []
+        if input_count not in self.inputs:
+            wanted = " or ".join(map(str, self.inputs[:2]))
+            wanted = f"{self.inputs[0]} or more" if self.inputs[2:] else wanted
+            faults.append(f"has {input_count} inputs, but takes {wanted}")
+        for name in {**self.attributes, **given}:
+            try:
+                if name not in self.attributes:
+                    self._check_spare(name, given[name], input_count)
+                elif name in given:
+                    settings[name] = self.attributes[name].read(given[name])
+                elif self.attributes[name].default is REQUIRED:
+                    raise ValueError("is missing")
+                else:
+                    settings[name] = self.attributes[name].default
+            except ValueError as error:
+                faults.append(f"attribute {reprlib.repr(name)} {error}")
+        if faults:
+            raise ValueError("; ".join(faults))
+        count = self.outputs(settings, input_count) if callable(self.outputs) else self.outputs
+        settings = self.prepare(settings, input_count) if self.prepare else settings
+        return functools.partial(self.run, **settings) if settings else self.run, settings, count
+
+    def _check_spare(self, name: str, value: Any, input_count: int) -> None:
+        """Refuse an attribute that `run` does not take, unless it could make no difference."""
+        if name.startswith("_") or name in _HINTS:
+            return
+        if name == "N":  # the length of the op's list of inputs
+            if INT.read(value) != (length := input_count - self.inputs[0] + 1):
+                raise ValueError(f"is {INT.read(value)}, but the list of inputs holds {length}")
+        elif isinstance(value, dict) and "type" in value:  # tensors carry their own types
+            TYPE.read(value)
+        elif name == "bad_indices_policy" and value in ({"s": ""}, {"s": []}):  # the default
+            return
+        else:
+            try:
+                TYPES.read(value)  # an empty list of any kind passes too
+            except ValueError:
+                raise ValueError(f"is not supported: {reprlib.repr(value)}") from None

@@ -1,0 +1,25 @@
+"""Every op that a graph may use, by family. docs/graph-models.md lists the same table."""
+
+from minitf.io.graph import array_ops, data_ops, math_ops, network_ops, source_ops, window_ops
+
+FAMILIES = {
+    "Graph": source_ops.GRAPH,
+    "Creation": source_ops.CREATION,
+    "Arithmetic": math_ops.ARITHMETIC,
+    "Basic maths": math_ops.BASIC_MATHS,
+    "Logic": math_ops.LOGIC,
+    "Reductions": math_ops.REDUCTIONS,
+    "Matrices": math_ops.MATRICES,
+    "Spectral": math_ops.SPECTRAL,
+    "Convolution and pooling": window_ops.CONVOLUTION,
+    "Normalization": network_ops.NORMALIZATION,
+    "Fused": network_ops.FUSED,
+    "Slicing and joining": array_ops.SLICING,
+    "Transformations": array_ops.TRANSFORMATIONS,
+    "Images": data_ops.IMAGES,
+    "Searching": data_ops.SEARCHING,
+    "Sparse": data_ops.SPARSE,
+    "Ragged": data_ops.RAGGED,
+    "Strings": data_ops.STRINGS,
+}
+OPS = {name: op for family in FAMILIES.values() for name, op in family.items()}
