@@ -168,7 +168,7 @@ class RNN(Recurrent):
     def __init__(self, cell: RNNCell | list[RNNCell], **common: Any) -> None:
         super().__init__(**common)
         if isinstance(cell, list | tuple):
-            cell = StackedRNNCells(cell)
+            cell = StackedRNNCells(cell, dtype=self.dtype)
         self.cell = as_layer(cell, RNNCell, "cell", "rnn")
 
     @classmethod

@@ -1,97 +1,132 @@
-"""What a recurrent layer asks of a cell, and the loop that takes a cell along a sequence."""
+"""One batch: run the model, add up its losses, and perhaps take a step down them."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, TypeAlias
 
-from minitf.core.errors import bad_argument, describe
+from minitf.core import boundary
+from minitf.core.errors import bad_argument
+from minitf.core.tape import Tape
 from minitf.core.tensor import Tensor
-from minitf.layers.base import Layer
-from minitf.layers.configs import resolve
-from minitf.layers.symbolic import as_list
-from minitf.ops.creation import zeros
+from minitf.core.variable import Variable
+from minitf.core.weak import WeakMap
+from minitf.layers.batches import Examples
+from minitf.layers.logits import notes
+from minitf.layers.metric_functions import ratio
+from minitf.layers.network import Network
+from minitf.layers.objectives import Objective
+from minitf.layers.symbolic import as_list, one_or_list
+from minitf.train import Optimizer
 
-# From one step's input and the states, that step's output and the new states.
-Step: TypeAlias = Callable[[Tensor, list[Tensor]], tuple[Tensor, list[Tensor]]]
-
-
-class RNNCell(Layer):
-    """One step of a recurrent layer: `call` takes [x, *states] and returns [output, *states].
-
-    A subclass sets `state_size`, and `output_size` if that is not the size of its first state.
-
-    >>> class Total(tf.layers.RNNCell):
-    ...     state_size = 1
-    ...     def call(self, inputs):
-    ...         x, total = inputs
-    ...         return [total + x, total + x]
-    >>> tf.layers.rnn(Total())([[[1], [2], [3]]])
-    Tensor([[6.]], dtype=float32)
-    """
-
-    prefixes_weights = False  # files say "lstm/kernel", with no mention of the cell
-    state_size: int | Sequence[int]
-
-    def begin(self, x: Tensor, training: bool) -> tuple[Tensor, Step]:
-        """Do what can be done for all steps at once. Returns the steps' inputs, and the step."""
-
-        def step(x: Tensor, states: list[Tensor]) -> tuple[Tensor, list[Tensor]]:
-            output, *states = self([x, *states], training=training)
-            return output, states
-
-        return x, step
+# What adds up over batches, mostly as (total, count): the penalties, each loss, then each metric.
+Sums: TypeAlias = list[Sequence[float]]
 
 
-def output_size(cell: RNNCell) -> int:
-    return int(getattr(cell, "output_size", as_list(cell.state_size)[0]))
+def added(a: Sums, b: Sums) -> Sums:
+    return [[x + y for x, y in zip(left, right)] for left, right in zip(a, b)] if a else b
 
 
-def as_layer(given: Any, kind: type[Any], name: str, op: str) -> Any:
-    """A layer of this kind, from itself or from what `get_config` wrote for a built-in one."""
-    if isinstance(given, dict):
-        from minitf import layers  # which imports this module
-
-        classes = {c for c in vars(layers).values() if isinstance(c, type) and issubclass(c, kind)}
-        given = resolve(given, sorted(classes, key=lambda c: c.__name__), name)
-    if not isinstance(given, kind):
-        raise bad_argument(op, name, f"be a tf.layers.{kind.__name__}", describe(given), TypeError)
-    return given
+def distinct(names: Iterable[str]) -> list[str]:
+    """A name that comes again gets a number."""
+    found: list[str] = []
+    for name in names:
+        candidates = [name, *(f"{name}_{i + 2}" for i in range(len(found)))]
+        found.append(next(candidate for candidate in candidates if candidate not in found))
+    return found
 
 
-def require_states(op: str, states: Sequence[Tensor], shapes: Sequence[Any], name: str) -> None:
-    if [state.shape for state in states] != list(shapes):
-        raise bad_argument(op, name, f"have shapes {list(shapes)}", [s.shape for s in states])
+class Stepper:
+    """What a compiled model needs at every batch, worked out beforehand."""
 
+    def __init__(self, objectives: list[Objective]) -> None:
+        self.objectives = objectives
+        self.outputs = [objective.output for objective in objectives]
+        several = len(objectives) > 1
+        names = [f"{output}_loss" for output in self.outputs if several]
+        names += [f"{o.output}_" * several + m.name for o in objectives for m in o.metrics]
+        self.names = distinct(["loss", *names])
+        metrics = [metric for objective in objectives for metric in objective.metrics]
+        self._results = [metric.pooled.result if metric.pooled else ratio for metric in metrics]
+        self._graph: object = None
+        self._read: set[Tensor] = set()
 
-def steps_of(x: Tensor) -> list[Tensor]:
-    """x[:, 0], x[:, 1] and so on.
+    def survey(self, model: Network) -> None:
+        """Walk the layers for their weights, which is too slow to do at every step."""
+        records = model.weight_records()
+        self._graph = model.connections
+        self._variables = [record.variable for record in records]
+        self._statistics = [record.variable for record in records if not record.learned]
+        self._regularizers = [(r.regularizer, r.variable) for r in records if r.regularizer]
+        self._constraints = {r.variable: r.constraint for r in records if r.constraint}
 
-    The gradient of a slice is as large as what it was cut from. Cutting each of n steps from the
-    whole would make the backward pass cost n squared, and cutting by halves costs n log n, in
-    copies that are cheap beside the n steps themselves.
-    """
-    length = x.shape[1]
-    if length <= 4:
-        return [x[:, t] for t in range(length)]
-    return steps_of(x[:, : length // 2]) + steps_of(x[:, length // 2 :])
+    def results(self, sums: Sums) -> list[float]:
+        """A number for each of `names`."""
+        count = len(self.objectives)
+        penalty, *losses = [ratio(*pair) for pair in sums[: count + 1]]
+        total = penalty + sum([o.weight * loss for o, loss in zip(self.objectives, losses)])
+        metrics = [result(*each) for result, each in zip(self._results, sums[count + 1 :])]
+        return [total, *losses, *metrics] if count > 1 else [total, *metrics]
 
+    def test(self, model: Network, examples: Examples, batch_size: int, op: str) -> list[float]:
+        """The `results` for all the examples. Nothing is learned."""
+        sums: Sums = []
+        for batch in examples.batches(batch_size):
+            sums = added(sums, self._forward(model, batch, None, op, survey=not sums)[1])
+        return self.results(sums)
 
-def run_steps(
-    step: Step, x: Tensor, states: list[Tensor], mask: Tensor | None, zero_masked: bool
-) -> tuple[list[Tensor], list[Tensor]]:
-    """The output of every step, and the last states. A masked step leaves the states alone."""
-    outputs: list[Tensor] = []
-    for t, x_t in enumerate(steps_of(x)):
-        output, new_states = step(x_t, states)
-        if mask is not None:
-            is_real = mask[:, t : t + 1]
-            if zero_masked or (not outputs and states[0].shape != output.shape):
-                stand_in = zeros([], output.dtype)
-            else:
-                stand_in = outputs[-1] if outputs else states[0]
-            output = output.where(is_real, stand_in)
-            new_states = [new.where(is_real, old) for new, old in zip(new_states, states)]
-        outputs.append(output)
-        states = new_states
-    return outputs, states
+    def train(self, model: Network, optimizer: Optimizer, batch: Examples, op: str) -> Sums:
+        """Take one step, or else change nothing."""
+        if self._graph is not model.connections:
+            self.survey(model)
+        statistics = [(variable, variable.clone()) for variable in self._statistics]
+        steps = optimizer.iterations
+        try:
+            with Tape(watch_variables=True) as tape:
+                loss, sums = self._forward(model, batch, tape, op)
+            found = tape.backward([(loss, boundary.constant_slope(loss, 1))])
+            gradients: dict[Variable, Tensor] = {v: found[v] for v in self._variables if v in found}
+            if not gradients:
+                raise ValueError(
+                    f"{op}: the loss depends on no trainable weight of {model.name!r}. Either "
+                    "every layer is frozen, or the loss has no gradient."
+                )
+            optimizer._step(gradients, self._constraints)
+        except BaseException:
+            if optimizer.iterations == steps:  # running averages moved on the way forward
+                for variable, value in statistics:
+                    variable.assign(value)
+            raise
+        return sums
+
+    def _forward(
+        self, model: Network, batch: Examples, tape: Tape | None, op: str, survey: bool = False
+    ) -> tuple[Tensor, Sums]:
+        outside, notes.current = notes.current, WeakMap()
+        try:
+            outputs = as_list(model(one_or_list(batch.inputs), training=tape is not None))
+            # However layers come, go or freeze, it shows in which variables the tape saw read.
+            if survey or (tape is not None and tape.sources.keys() != self._read):
+                self.survey(model)
+                self._read = set(tape.sources if tape else ())
+            return self._judge(outputs, batch, model._added_losses, op)
+        finally:
+            notes.current = outside
+
+    def _judge(
+        self, outputs: list[Tensor], batch: Examples, penalties: list[Tensor], op: str
+    ) -> tuple[Tensor, Sums]:
+        if len(outputs) != len(self.objectives):
+            must = f"be a list with an entry for each of the model's {len(outputs)} outputs"
+            raise bad_argument("compile", "loss", must, len(self.objectives))
+        terms: list[Any] = [penalty.sum() for penalty in penalties]
+        terms += [regularizer(variable) for regularizer, variable in self._regularizers]
+        sums: Sums = [(sum([term.item() for term in terms]) * batch.size, batch.size)]
+        scores: Sums = []
+        for objective, output, y, weights in zip(self.objectives, outputs, *batch[1:]):
+            pair = objective.pair(y, output, op)
+            loss, count = objective.cost(*pair, weights)
+            terms.append(loss if objective.weight == 1 else loss * objective.weight)
+            sums.append((loss.item() * count, count))
+            scores += objective.sums(*pair)
+        return sum(terms[1:], terms[0]), sums + scores

@@ -47,9 +47,9 @@ class Bidirectional(TakesStates):
         backward_layer: Recurrent | None = None,
         **common: Any,
     ) -> None:
-        super().__init__(**common)
-        self.merge_mode = as_choice(merge_mode, _MERGES, "merge_mode", "bidirectional")
         forward = _unbuilt_copy(layer, "layer")
+        super().__init__(**{"dtype": forward.dtype} | common)
+        self.merge_mode = as_choice(merge_mode, _MERGES, "merge_mode", "bidirectional")
         backward = _unbuilt_copy(backward_layer or layer, "backward_layer")
         if backward_layer is None:
             backward.go_backwards = not forward.go_backwards
@@ -140,8 +140,9 @@ class TimeDistributed(Layer):
     """
 
     def __init__(self, layer: Layer, **common: Any) -> None:
-        super().__init__(**common)
-        self.layer: Layer = as_layer(layer, Layer, "layer", "time_distributed")
+        layer = as_layer(layer, Layer, "layer", "time_distributed")
+        super().__init__(**{"dtype": layer.dtype} | common)
+        self.layer = layer
 
     def _one_step(self, shape: Any) -> Any:
         if len(shape) < 3 or isinstance(shape[0], list | tuple):
