@@ -8,12 +8,22 @@ from typing import Any
 
 from minitf.core.errors import bad_argument, describe
 from minitf.core.tensor import Tensor
+from minitf.layers import logits
 from minitf.layers.configs import squashed
 from minitf.ops import activations, probabilities, unary
 
 
 def linear(x: Tensor) -> Tensor:
     return x
+
+
+def sigmoid(x: Tensor) -> Tensor:
+    return logits.noted(activations.sigmoid(x), "sigmoid", x)
+
+
+def softmax(x: Tensor, axis: int = -1) -> Tensor:
+    y = probabilities.softmax(x, axis)
+    return logits.noted(y, "softmax", x) if axis in (-1, y.rank - 1) else y
 
 
 def hard_sigmoid(x: Tensor) -> Tensor:
@@ -58,8 +68,8 @@ def exponential(x: Tensor) -> Tensor:
 
 FUNCTIONS: tuple[Callable[[Tensor], Tensor], ...] = (
     linear, activations.relu, activations.relu6, activations.leaky_relu, activations.elu,
-    activations.selu, activations.sigmoid, activations.log_sigmoid, activations.softplus,
-    unary.tanh, probabilities.softmax, probabilities.log_softmax, hard_sigmoid,
+    activations.selu, sigmoid, activations.log_sigmoid, activations.softplus,
+    unary.tanh, softmax, probabilities.log_softmax, hard_sigmoid,
     hard_sigmoid_keras3, softsign, swish, hard_swish, mish, gelu, gelu_new, exponential,
 )  # fmt: skip
 _BY_NAME = {squashed(f.__name__): f for f in FUNCTIONS} | {"silu": swish, "hardsilu": hard_swish}
@@ -69,6 +79,8 @@ def get(activation: Any) -> Callable[[Tensor], Tensor]:
     """An activation from its name. None is `linear`, and a function stands for itself."""
     if activation is None:
         return linear
+    if activation is activations.sigmoid or activation is probabilities.softmax:
+        activation = activation.__name__  # for the forms above, which remember their logits
     if callable(activation):
         return activation  # type: ignore[no-any-return]
     if not isinstance(activation, str) or squashed(activation) not in _BY_NAME:

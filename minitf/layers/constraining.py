@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from minitf.core.arguments import Ints, as_number
+from minitf.core.arguments import Ints, as_ints, as_number
+from minitf.core.errors import bad_argument
 from minitf.core.tensor import Tensor
 from minitf.layers.configs import Configurable, resolve
 
@@ -25,7 +26,11 @@ class MinMaxNorm(Configurable):
     ) -> None:
         self.min_value = as_number(min_value, "min_value", "min_max_norm")
         self.max_value = as_number(max_value, "max_value", "min_max_norm")
-        self.rate, self.axis = as_number(rate, "rate", "min_max_norm"), axis
+        if not self.max_value >= self.min_value:
+            raise bad_argument("min_max_norm", "max_value", f"be at least {min_value}", max_value)
+        self.rate = as_number(rate, "rate", "min_max_norm")
+        axes = as_ints(axis, "axis", "min_max_norm")
+        self.axis = axes[0] if len(axes) == 1 else axes
 
     def __call__(self, weight: Tensor) -> Tensor:
         norms = weight.square().sum(self.axis, keep_dims=True).sqrt()

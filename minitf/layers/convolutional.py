@@ -45,6 +45,17 @@ class SlidingAffine(Spatial, Affine):
         if self.groups > 1 and not isinstance(self, _Conv):
             raise bad_argument(kind, "groups", "be 1", groups)
 
+    def convolve(self, x: Tensor) -> Tensor:
+        """The linear part, with the channels last."""
+        raise NotImplementedError
+
+    def transform(self, x: Tensor) -> Tensor:
+        return self.convolve(x) if self.bias is None else self.convolve(x) + self.bias
+
+    def call(self, x: Tensor) -> Tensor:
+        # In the caller's format, since Keras's softmax takes the last axis whatever it holds.
+        return self.activation(super().call(x))
+
     def span(self, axis: int) -> int:
         """How far the kernel reaches, with its gaps."""
         return (self.kernel_size[axis] - 1) * self.dilation_rate[axis] + 1
@@ -101,13 +112,13 @@ class _Conv(SlidingAffine):
         self.kernel = configured_weight(self, "kernel", shape)
         self.add_bias(self.filters)
 
-    def transform(self, x: Tensor) -> Tensor:
+    def convolve(self, x: Tensor) -> Tensor:
         if self.groups == 1:
-            return self.finish(self._convolve(x, self.kernel))
+            return self._one_group(x, self.kernel)
         groups = zip(x.split(self.groups, -1), self.kernel.split(self.groups, -1))
-        return self.finish(concat([self._convolve(*group) for group in groups], -1))
+        return concat([self._one_group(*group) for group in groups], -1)
 
-    def _convolve(self, x: Tensor, kernel: Tensor) -> Tensor:
+    def _one_group(self, x: Tensor, kernel: Tensor) -> Tensor:
         causal = self.padding == "causal"  # all the zeros go first, so no step sees a later one
         pad = [(0, 0), (self.span(0) - 1, 0), (0, 0)] if causal else self.padding
         data_format = DATA_FORMATS[self.rank][0]
@@ -192,15 +203,14 @@ class _ConvTranspose(SlidingAffine):
         self.kernel = configured_weight(self, "kernel", shape)
         self.add_bias(self.filters)
 
-    def transform(self, x: Tensor) -> Tensor:
+    def convolve(self, x: Tensor) -> Tensor:
         shape, pad = [x.shape[0]], [(0, 0)]
         for axis, length in enumerate(x.shape[1:-1]):
             shape.append(self.output_length(axis, length))
             excess = max(self._covered(axis, length) - shape[-1], 0)
             pad.append((excess // 2, excess - excess // 2))
         shape, pad = [*shape, self.filters], [*pad, (0, 0)]
-        y = type(self).op(x, self.kernel, shape, self.strides, pad, dilations=self.dilation_rate)
-        return self.finish(y)
+        return type(self).op(x, self.kernel, shape, self.strides, pad, dilations=self.dilation_rate)
 
 
 class Conv2DTranspose(_ConvTranspose):

@@ -87,8 +87,8 @@ class DepthwiseConv2D(_Depthwise):
     def build(self, input_shape: PartialShape) -> None:
         self.add_bias(self.add_depthwise_kernel(input_shape))
 
-    def transform(self, x: Tensor) -> Tensor:
-        return self.finish(self.filter_channels(x))
+    def convolve(self, x: Tensor) -> Tensor:
+        return self.filter_channels(x)
 
 
 class SeparableConv2D(_Depthwise):
@@ -125,9 +125,8 @@ class SeparableConv2D(_Depthwise):
         self.pointwise_kernel = configured_weight(self, "pointwise_kernel", shape, "pointwise")
         self.add_bias(self.filters)
 
-    def transform(self, x: Tensor) -> Tensor:
-        y = convolution.conv2d(self.filter_channels(x), self.pointwise_kernel, 1, "valid")
-        return self.finish(y)
+    def convolve(self, x: Tensor) -> Tensor:
+        return convolution.conv2d(self.filter_channels(x), self.pointwise_kernel, 1, "valid")
 
 
 depthwise_conv2d = DepthwiseConv2D

@@ -64,7 +64,8 @@ class RandomUniform(Initializer):
     def __init__(
         self, minval: float = -0.05, maxval: float = 0.05, seed: sampling.Seed = None
     ) -> None:
-        self.minval, self.maxval, self.seed = minval, maxval, seed
+        self.minval = as_number(minval, "minval", "random_uniform")
+        self.maxval, self.seed = as_number(maxval, "maxval", "random_uniform"), seed
 
     def __call__(self, shape: Sequence[int], dtype: str = "float32") -> Tensor:
         return sampling.random_uniform(shape, self.minval, self.maxval, dtype, self.seed)
@@ -74,7 +75,11 @@ class RandomNormal(Initializer):
     """From a normal distribution."""
 
     def __init__(self, mean: float = 0, stddev: float = 0.05, seed: sampling.Seed = None) -> None:
-        self.mean, self.stddev, self.seed = mean, stddev, seed
+        kind = type(self).__name__
+        self.mean, self.stddev = as_number(mean, "mean", kind), as_number(stddev, "stddev", kind)
+        if not self.stddev >= 0:
+            raise bad_argument(kind, "stddev", "be at least 0", stddev)
+        self.seed = seed
 
     def __call__(self, shape: Sequence[int], dtype: str = "float32") -> Tensor:
         return sampling.random_normal(shape, self.mean, self.stddev, dtype, self.seed)

@@ -189,7 +189,7 @@ class Concatenate(_Merge):
         )
 
     def compute_mask(self, x: Any, mask: Any) -> Tensor | None:
-        given = [m.cast("bool") for m in mask or () if m is not None]
+        given: list[Tensor] = [m.cast("bool") for m in mask or () if m is not None]
         if not given:
             return None
         rank, joined = given[0].rank, self.axis % x[0].rank

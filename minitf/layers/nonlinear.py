@@ -11,7 +11,7 @@ from minitf.core.tensor import Tensor
 from minitf.layers import activating, constraining, initializing, regularizing
 from minitf.layers.affine import configured_weight, known_size
 from minitf.layers.base import Layer
-from minitf.layers.spatial import checked_shape
+from minitf.layers.spatial import checked_shape, shape_of
 from minitf.layers.symbolic import PartialShape
 from minitf.ops.comparison import where
 
@@ -21,14 +21,26 @@ __all__ = [
 ]  # fmt: skip
 
 
-class Activation(Layer):
+class _ShapeKeeping(Layer):
+    """One tensor in, and one of the same shape out."""
+
+    supports_masking = True
+
+    def _as_input(self, x: Any) -> Any:
+        x = super()._as_input(x)
+        shape_of(self, x)
+        return x
+
+    def compute_output_shape(self, input_shape: PartialShape) -> PartialShape:
+        return checked_shape(self, input_shape)
+
+
+class Activation(_ShapeKeeping):
     """A function of the input, given by name or as itself.
 
     >>> tf.layers.activation("relu")([[-1, 2]])
     Tensor([[0., 2.]], dtype=float32)
     """
-
-    supports_masking = True
 
     def __init__(self, activation: Any, **common: Any) -> None:
         super().__init__(**common)
@@ -38,14 +50,12 @@ class Activation(Layer):
         return self.activation(x)
 
 
-class ReLU(Layer):
+class ReLU(_ShapeKeeping):
     """x above `threshold`, up to `max_value`. Below it, negative_slope * (x - threshold).
 
     >>> tf.layers.relu(max_value=6)([[-1, 2, 9]])
     Tensor([[0., 2., 6.]], dtype=float32)
     """
-
-    supports_masking = True
 
     def __init__(
         self,
@@ -73,14 +83,12 @@ class ReLU(Layer):
         return y if self.max_value is None else y.minimum(self.max_value)
 
 
-class LeakyReLU(Layer):
+class LeakyReLU(_ShapeKeeping):
     """x above 0, and alpha * x below. Keras 3 calls alpha `negative_slope`.
 
     >>> tf.layers.leaky_relu(alpha=0.5)([[-1, 2]])
     Tensor([[-0.5,  2. ]], dtype=float32)
     """
-
-    supports_masking = True
 
     def __init__(
         self, alpha: float = 0.3, *, negative_slope: float | None = None, **common: Any
@@ -93,15 +101,13 @@ class LeakyReLU(Layer):
         return x.leaky_relu(self.alpha)
 
 
-class PReLU(Layer):
+class PReLU(_ShapeKeeping):
     """`LeakyReLU` that learns a slope for each element, or one along all of `shared_axes`.
 
     >>> layer = tf.layers.prelu(shared_axes=[1, 2])
     >>> layer(tf.ones([1, 8, 8, 3])).shape, layer.alpha.shape
     ((1, 8, 8, 3), (1, 1, 3))
     """
-
-    supports_masking = True
 
     def __init__(
         self,
@@ -133,14 +139,12 @@ class PReLU(Layer):
         return y
 
 
-class ELU(Layer):
+class ELU(_ShapeKeeping):
     """x above 0, and alpha * (exp(x) - 1) below.
 
     >>> tf.layers.elu(alpha=2)([[-100, 2]])
     Tensor([[-2.,  2.]], dtype=float32)
     """
-
-    supports_masking = True
 
     def __init__(self, alpha: float = 1, **common: Any) -> None:
         super().__init__(**common)
@@ -150,14 +154,12 @@ class ELU(Layer):
         return x.elu() if self.alpha == 1 else where(x > 0, x, x.elu() * self.alpha)
 
 
-class ThresholdedReLU(Layer):
+class ThresholdedReLU(_ShapeKeeping):
     """x above `theta`, and 0 elsewhere.
 
     >>> tf.layers.thresholded_relu(theta=1)([[0.5, 1, 2]])
     Tensor([[0., 0., 2.]], dtype=float32)
     """
-
-    supports_masking = True
 
     def __init__(self, theta: float = 1, **common: Any) -> None:
         super().__init__(**common)
@@ -167,19 +169,21 @@ class ThresholdedReLU(Layer):
         return where(x <= self.theta, 0, x)
 
 
-class Softmax(Layer):
+class Softmax(_ShapeKeeping):
     """Shares that add up to 1 over one axis, or over several together. Masked places get none.
 
     >>> tf.layers.softmax()([[0, 0, 0]], mask=tf.tensor([[True, False, True]]))
     Tensor([[0.5, 0. , 0.5]], dtype=float32)
     """
 
-    supports_masking = True
-
     def __init__(self, axis: Ints = -1, **common: Any) -> None:
         super().__init__(**common)
         axes = as_ints(axis, "axis", "softmax")
         self.axis = axes[0] if len(axes) == 1 else axes
+
+    def compute_output_shape(self, input_shape: PartialShape) -> PartialShape:
+        as_axes(self.axis, len(input_shape), "softmax")
+        return super().compute_output_shape(input_shape)
 
     def call(self, x: Tensor, mask: Tensor | None = None) -> Tensor:
         axes = as_axes(self.axis, x.rank, "softmax")
@@ -188,7 +192,7 @@ class Softmax(Layer):
             x = where(real, x, -1e9)  # finite, so that a row with nothing real gives no NaN
         if len(axes) == 1:
             return x.softmax(axes[0])
-        return (x - x.log_sum_exp(axes, keep_dims=True)).exp()
+        return (x - x.logsumexp(axes, keep_dims=True)).exp()
 
 
 activation = Activation

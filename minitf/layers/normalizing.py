@@ -94,8 +94,8 @@ class BatchNormalization(_Normalization):
     in training, so that fine-tuning the layers after it leaves it as it was.
 
     >>> layer = tf.layers.batch_normalization(momentum=0.9, epsilon=0)
-    >>> layer([[1], [3]], training=True).flatten(), layer.moving_mean.item() > 0
-    (Tensor([-1.,  1.], dtype=float32), True)
+    >>> layer([[1], [3]], training=True).flatten(), layer.moving_mean.clone()
+    (Tensor([-1.,  1.], dtype=float32), Tensor([0.2], dtype=float32))
     """
 
     def __init__(

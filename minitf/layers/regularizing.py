@@ -2,20 +2,29 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from typing import Any
 
 from minitf.core.arguments import as_number
+from minitf.core.errors import bad_argument
 from minitf.core.tensor import Tensor
 from minitf.layers.configs import Configurable, resolve
 from minitf.ops.creation import zeros
 
 
+def _as_factor(value: Any, name: str) -> float:
+    factor = as_number(value, name, "l1l2")
+    if not 0 <= factor < math.inf:
+        raise bad_argument("l1l2", name, "be finite, and at least 0", value)
+    return factor
+
+
 class L1L2(Configurable):
-    """l1 * sum(abs(w)) + l2 * sum(w^2). The first drives weights to zero, the second shrinks them."""
+    """l1 * sum(abs(w)) + l2 * sum(w^2). The first drives weights to 0, the second shrinks them."""
 
     def __init__(self, l1: float = 0.01, l2: float = 0.01) -> None:
-        self.l1, self.l2 = as_number(l1, "l1", "l1l2"), as_number(l2, "l2", "l1l2")
+        self.l1, self.l2 = _as_factor(l1, "l1"), _as_factor(l2, "l2")
 
     def __call__(self, weight: Tensor) -> Tensor:
         penalty = weight.square().sum() * self.l2 if self.l2 else zeros([], weight.dtype)

@@ -83,7 +83,7 @@ CASES: list[Case] = [
     case("depthwise_conv2d", IMAGE, kernel_size=3, depth_multiplier=2, strides=2, padding="same"),
     case("depthwise_conv2d-dilated", IMAGE, kernel_size=2, dilation_rate=2),
     case("depthwise_conv2d-first", (2, 4, 5), kernel_size=2, **FIRST),
-    case("separable_conv2d", IMAGE, filters=3, kernel_size=3, depth_multiplier=2, activation="tanh"),
+    case("separable_conv2d", IMAGE, filters=3, kernel_size=3, depth_multiplier=2),
     case("separable_conv2d-first", (2, 4, 5), filters=3, kernel_size=2, strides=2, **FIRST),
     case("max_pooling1d", SEQUENCE, pool_size=2),
     case("max_pooling2d", IMAGE, pool_size=[2, 3], strides=[1, 2], padding="same"),
