@@ -12,8 +12,8 @@ from minitf.core.errors import bad_argument, describe
 from minitf.core.tensor import Tensor
 from minitf.layers import activating, constraining, initializing, regularizing
 from minitf.layers.affine import Affine, configured_weight, known_size
-from minitf.layers.stepping import RNNCell, Step, as_layer, output_size, require_states
 from minitf.layers.symbolic import as_list
+from minitf.layers.unrolling import RNNCell, Step, as_layer, output_size, require_states
 from minitf.ops.creation import ones
 from minitf.ops.dropout import dropout as drop
 from minitf.ops.joining import concat

@@ -14,8 +14,8 @@ from minitf.layers.affine import known_size
 from minitf.layers.base import Layer
 from minitf.layers.cells import GRUCell, KernelCell, LSTMCell, SimpleRNNCell, StackedRNNCells
 from minitf.layers.configs import setting_names
-from minitf.layers.stepping import RNNCell, as_layer, output_size, require_states, run_steps
 from minitf.layers.symbolic import SymbolicTensor, as_list, one_or_list
+from minitf.layers.unrolling import RNNCell, as_layer, output_size, require_states, run_steps
 from minitf.ops.creation import zeros
 from minitf.ops.joining import stack
 from minitf.runtime.memory import keep
@@ -206,7 +206,8 @@ class OwnCell(Recurrent):
 class SimpleRNN(OwnCell):
     """A recurrent layer of a `SimpleRNNCell`. It takes the settings of that and of `RNN`.
 
-    >>> layer = tf.layers.simple_rnn(1, "linear", return_sequences=True, weights=[[[1]], [[2]], [0]])
+    >>> weights = [[[1]], [[2]], [0]]
+    >>> layer = tf.layers.simple_rnn(1, "linear", return_sequences=True, weights=weights)
     >>> layer([[[1], [1], [1]]]).flatten()
     Tensor([1., 3., 7.], dtype=float32)
     """

@@ -13,8 +13,8 @@ from minitf.layers.configs import as_plain
 from minitf.layers.context import context, masks
 from minitf.layers.network import Network
 from minitf.layers.recurrent import Recurrent, TakesStates
-from minitf.layers.stepping import as_layer
 from minitf.layers.symbolic import as_list, one_or_list
+from minitf.layers.unrolling import as_layer
 from minitf.ops.joining import concat
 
 __all__ = ["Bidirectional", "bidirectional", "TimeDistributed", "time_distributed"]
