@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from typing import Any
 
-import minitf as tf
 from minitf.core.tensor import Tensor
 from minitf.io.graph.attributes import (
     FLAG,
@@ -19,6 +18,19 @@ from minitf.io.graph.attributes import (
     to_dtype,
 )
 from minitf.io.graph.op import Op, or_more
+from minitf.ops import (
+    blocks,
+    casting,
+    comparison,
+    creation,
+    gathering,
+    joining,
+    padding,
+    scattering,
+    shapes,
+    slicing,
+    strided_slice,
+)
 
 _ZERO = INT.otherwise(0)
 _MASK = at_least(0).otherwise(0)
@@ -31,36 +43,36 @@ def _exactly(count: int, parts: list[Tensor]) -> list[Tensor]:
 
 
 SLICING = {
-    "Concat": Op(lambda axis, *xs: tf.concat(xs, axis.item()), or_more(2)),
-    "ConcatV2": Op(lambda *xs: tf.concat(xs[:-1], xs[-1].item()), or_more(2)),
-    "Gather": Op(tf.gather, 2),
-    "GatherNd": Op(tf.gather_nd, 2),
+    "Concat": Op(lambda axis, *xs: joining.concat(xs, axis.item()), or_more(2)),
+    "ConcatV2": Op(lambda *xs: joining.concat(xs[:-1], xs[-1].item()), or_more(2)),
+    "Gather": Op(gathering.gather, 2),
+    "GatherNd": Op(gathering.gather_nd, 2),
     "GatherV2": Op(
-        lambda x, indices, axis, batch_dims: tf.gather(x, indices, axis.item(), batch_dims),
+        lambda x, indices, axis, batch_dims: gathering.gather(x, indices, axis.item(), batch_dims),
         3,
         batch_dims=_ZERO,
     ),
-    "Pack": Op(lambda *xs, axis: tf.stack(xs, axis), or_more(1), axis=_ZERO),
-    "Reverse": Op(lambda x, flags: tf.reverse(x, flags.data().nonzero()[0].tolist()), 2),
-    "ReverseV2": Op(lambda x, axes: tf.reverse(x, axes.data().tolist()), 2),
-    "ScatterNd": Op(tf.scatter_nd, 3),
-    "Slice": Op(lambda x, begin, size: tf.slice(x, begin.array(), size.array()), 3),
+    "Pack": Op(lambda *xs, axis: joining.stack(xs, axis), or_more(1), axis=_ZERO),
+    "Reverse": Op(lambda x, flags: slicing.reverse(x, flags.data().nonzero()[0].tolist()), 2),
+    "ReverseV2": Op(lambda x, axes: slicing.reverse(x, axes.data().tolist()), 2),
+    "ScatterNd": Op(scattering.scatter_nd, 3),
+    "Slice": Op(lambda x, begin, size: slicing.slice(x, begin.array(), size.array()), 3),
     "Split": Op(
-        lambda axis, x, num_split: tf.split(x, num_split, axis.item()),
+        lambda axis, x, num_split: slicing.split(x, num_split, axis.item()),
         2,
         outputs=lambda settings, _: settings["num_split"],
         num_split=at_least(1),
     ),
     "SplitV": Op(
         lambda x, sizes, axis, num_split: _exactly(
-            num_split, tf.split(x, sizes.data().tolist(), axis.item())
+            num_split, slicing.split(x, sizes.data().tolist(), axis.item())
         ),
         3,
         outputs=lambda settings, _: settings["num_split"],
         num_split=at_least(1),
     ),
     "StridedSlice": Op(
-        tf.strided_slice,
+        strided_slice.strided_slice,
         4,
         begin_mask=_MASK,
         end_mask=_MASK,
@@ -68,10 +80,10 @@ SLICING = {
         new_axis_mask=_MASK,
         shrink_axis_mask=_MASK,
     ),
-    "TensorScatterUpdate": Op(tf.tensor_scatter_update, 3),
-    "Tile": Op(lambda x, reps: tf.tile(x, reps.array()), 2),
+    "TensorScatterUpdate": Op(scattering.tensor_scatter_update, 3),
+    "Tile": Op(lambda x, reps: shapes.tile(x, reps.array()), 2),
     "Unpack": Op(
-        lambda x, axis, num: _exactly(num, tf.unstack(x, axis)),
+        lambda x, axis, num: _exactly(num, slicing.unstack(x, axis)),
         outputs=lambda settings, _: settings["num"],
         axis=_ZERO,
         num=at_least(0),
@@ -87,7 +99,7 @@ _NARROW_INTEGERS = {
 
 
 def _cast(x: Tensor, dtype: str, span: range | None) -> Tensor:
-    y = tf.cast(x, dtype)
+    y = casting.cast(x, dtype)
     return y if span is None else (y - span.start) % len(span) + span.start  # these wrap around
 
 
@@ -108,27 +120,29 @@ def _ensure_shape(x: Tensor, *given: Tensor, shape: PartialShape) -> Tensor:
 
 def _pad_with(x: Tensor, paddings: Tensor, value: Tensor) -> Tensor:
     """By selection, since the value is a tensor, and may have a gradient."""
-    inside = tf.pad(tf.ones(x.shape, "bool"), paddings.array())
-    return tf.where(inside, tf.pad(x, paddings.array()), value)
+    inside = padding.pad(creation.ones(x.shape, "bool"), paddings.array())
+    return comparison.where(inside, padding.pad(x, paddings.array()), value)
 
 
 def _squeeze(x: Tensor, squeeze_dims: Any, axis: Any) -> Tensor:
-    return tf.squeeze(x, squeeze_dims or axis or None)  # with no axes listed, every 1 goes
+    return shapes.squeeze(x, squeeze_dims or axis or None)  # with no axes listed, every 1 goes
 
 
 def _space_to_depth(x: Tensor, block_size: int, data_format: str) -> Tensor:
     images = x.transpose([0, 2, 3, 1]) if data_format == "NCHW" else x
     batch, height, width, depth = images.shape
     rows, columns = height // block_size, width // block_size
-    blocks = images.reshape([batch, rows, block_size, columns, block_size, depth])
-    y = blocks.transpose([0, 1, 3, 2, 4, 5]).reshape([batch, rows, columns, block_size**2 * depth])
+    cut = images.reshape([batch, rows, block_size, columns, block_size, depth])
+    y = cut.transpose([0, 1, 3, 2, 4, 5]).reshape([batch, rows, columns, block_size**2 * depth])
     return y.transpose([0, 3, 1, 2]) if data_format == "NCHW" else y
 
 
 TRANSFORMATIONS = {
-    "BatchToSpaceND": Op(lambda x, block, crops: tf.batch_to_space_nd(x, block, crops.array()), 3),
-    "BroadcastArgs": Op(tf.broadcast_args, 2),
-    "BroadcastTo": Op(tf.broadcast_to, 2),
+    "BatchToSpaceND": Op(
+        lambda x, block, crops: blocks.batch_to_space_nd(x, block, crops.array()), 3
+    ),
+    "BroadcastArgs": Op(shapes.broadcast_args, 2),
+    "BroadcastTo": Op(shapes.broadcast_to, 2),
     "Cast": Op(
         _cast,
         # Truncate is about rounding to a narrower float, and all floats are float32 here.
@@ -140,23 +154,25 @@ TRANSFORMATIONS = {
         Truncate=FLAG,
     ),
     "DepthToSpace": Op(
-        tf.depth_to_space, block_size=at_least(1), data_format=choice("NHWC", "NCHW")
+        blocks.depth_to_space, block_size=at_least(1), data_format=choice("NHWC", "NCHW")
     ),
     "EnsureShape": Op(_ensure_shape, range(1, 3), shape=SHAPE),
-    "ExpandDims": Op(lambda x, axis: tf.expand_dims(x, axis.item()), 2),
+    "ExpandDims": Op(lambda x, axis: shapes.expand_dims(x, axis.item()), 2),
     "MirrorPad": Op(
-        lambda x, paddings, mode: tf.mirror_pad(x, paddings.array(), mode),
+        lambda x, paddings, mode: padding.mirror_pad(x, paddings.array(), mode),
         2,
         mode=choice("reflect", "symmetric", required=True),
     ),
     "Pad": Op(
-        lambda x, paddings, constant_value: tf.pad(x, paddings.array(), constant_value),
+        lambda x, paddings, constant_value: padding.pad(x, paddings.array(), constant_value),
         2,
         constant_value=FLOAT.otherwise(0),
     ),
     "PadV2": Op(_pad_with, 3),
-    "Reshape": Op(lambda x, shape: tf.reshape(x, shape.data().tolist()), 2),
-    "SpaceToBatchND": Op(lambda x, block, pads: tf.space_to_batch_nd(x, block, pads.array()), 3),
+    "Reshape": Op(lambda x, shape: shapes.reshape(x, shape.data().tolist()), 2),
+    "SpaceToBatchND": Op(
+        lambda x, block, pads: blocks.space_to_batch_nd(x, block, pads.array()), 3
+    ),
     "SpaceToDepth": Op(_space_to_depth, block_size=at_least(1), data_format=choice("NHWC", "NCHW")),
     "Squeeze": Op(_squeeze, squeeze_dims=INTS.otherwise(()), axis=INTS.otherwise(())),
 }

@@ -7,10 +7,25 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-import minitf as tf
 from minitf.core.tensor import Tensor
 from minitf.io.graph.attributes import FLAG, FLOAT, INT, INTS, TEXT, TEXTS, at_least, choice
 from minitf.io.graph.op import Op, Settings, or_more
+from minitf.ops import (
+    boxes,
+    comparison,
+    gathering,
+    literals,
+    masking,
+    padding,
+    ragged,
+    reductions,
+    resizing,
+    scattering,
+    searching,
+    sparse,
+    text,
+    warping,
+)
 
 
 def _prepare_resize(settings: Settings, input_count: int) -> Settings:
@@ -25,7 +40,7 @@ def _resize(run: Any) -> Op:
 
 def _transform(x: Tensor, rows: Tensor, size: Tensor, *fill: Tensor, **modes: Any) -> Tensor:
     value = fill[0].item() if fill else 0
-    y = tf.image.transform(x, rows, fill_value=value, output_shape=size.array(), **modes)
+    y = warping.transform(x, rows, fill_value=value, output_shape=size.array(), **modes)
     return y.cast(x.dtype)
 
 
@@ -44,25 +59,25 @@ def _limits(count: Tensor, iou: Tensor, *others: Tensor) -> list[Any]:
     return [count.item(), above, *(other.item() for other in others)]
 
 
-def _suppress(boxes: Tensor, scores: Tensor, *limits: Tensor) -> Tensor:
-    return tf.image.non_max_suppression(boxes, scores, *_limits(*limits))
+def _suppress(corners: Tensor, scores: Tensor, *limits: Tensor) -> Tensor:
+    return boxes.non_max_suppression(corners, scores, *_limits(*limits))
 
 
-def _suppress_v4(boxes: Tensor, scores: Tensor, *limits: Tensor, **padding: bool) -> Any:
-    return tf.image.non_max_suppression_padded(boxes, scores, *_limits(*limits), **padding)
+def _suppress_v4(corners: Tensor, scores: Tensor, *limits: Tensor, **options: bool) -> Any:
+    return boxes.non_max_suppression_padded(corners, scores, *_limits(*limits), **options)
 
 
 def _suppress_v5(
-    boxes: Tensor, scores: Tensor, *limits: Tensor, pad_to_max_output_size: bool
+    corners: Tensor, scores: Tensor, *limits: Tensor, pad_to_max_output_size: bool
 ) -> Sequence[Tensor]:
-    chosen, kept = tf.image.non_max_suppression_with_score(boxes, scores, *_limits(*limits))
-    padding = [(0, limits[0].item() - chosen.size if pad_to_max_output_size else 0)]
-    return tf.pad(chosen, padding), tf.pad(kept, padding), tf.scalar(chosen.size, "int32")
+    chosen, kept = boxes.non_max_suppression_with_score(corners, scores, *_limits(*limits))
+    tail = [(0, limits[0].item() - chosen.size if pad_to_max_output_size else 0)]
+    return padding.pad(chosen, tail), padding.pad(kept, tail), literals.scalar(chosen.size, "int32")
 
 
 IMAGES = {
     "CropAndResize": Op(
-        tf.image.crop_and_resize,
+        resizing.crop_and_resize,
         4,
         method=choice("bilinear", "nearest"),
         extrapolation_value=FLOAT.otherwise(0.0),
@@ -73,41 +88,45 @@ IMAGES = {
     "NonMaxSuppressionV3": Op(_suppress, 5),
     "NonMaxSuppressionV4": Op(_suppress_v4, 5, outputs=2, pad_to_max_output_size=FLAG),
     "NonMaxSuppressionV5": Op(_suppress_v5, 6, outputs=3, pad_to_max_output_size=FLAG),
-    "ResizeBilinear": _resize(tf.image.resize_bilinear),
-    "ResizeNearestNeighbor": _resize(tf.image.resize_nearest_neighbor),
+    "ResizeBilinear": _resize(resizing.resize_bilinear),
+    "ResizeNearestNeighbor": _resize(resizing.resize_nearest_neighbor),
 }
 
 SEARCHING = {
     "InTopKV2": Op(
         # Unlike `tf.in_top_k`, this counts every class that ties for the last place.
-        lambda scores, targets, k: tf.less(
-            tf.sum(scores > tf.gather(scores, targets.expand_dims(1), 1, 1), 1), k
+        lambda scores, targets, k: comparison.less(
+            reductions.sum(scores > gathering.gather(scores, targets.expand_dims(1), 1, 1), 1), k
         ),
         3,
     ),
-    "ListDiff": Op(tf.setdiff1d, 2, outputs=2),
-    "LowerBound": Op(tf.lower_bound, 2),
-    "TopKV2": Op(tf.topk, 2, outputs=2, sorted=FLAG.otherwise(True)),
-    "Unique": Op(tf.unique, outputs=2),
-    "UniqueV2": Op(lambda x, axis: tf.unique(x, axis.item() if axis.size else 0), 2, outputs=2),
-    "UpperBound": Op(tf.upper_bound, 2),
-    "Where": Op(lambda x: tf.argwhere(x.cast("bool"))),
+    "ListDiff": Op(masking.setdiff1d, 2, outputs=2),
+    "LowerBound": Op(searching.lower_bound, 2),
+    "TopKV2": Op(searching.topk, 2, outputs=2, sorted=FLAG.otherwise(True)),
+    "Unique": Op(searching.unique, outputs=2),
+    "UniqueV2": Op(
+        lambda x, axis: searching.unique(x, axis.item() if axis.size else 0), 2, outputs=2
+    ),
+    "UpperBound": Op(searching.upper_bound, 2),
+    "Where": Op(lambda x: masking.argwhere(x.cast("bool"))),
 }
 
 SPARSE = {
-    "SparseFillEmptyRows": Op(tf.sparse.sparse_fill_empty_rows, 4, outputs=4),
-    "SparseReshape": Op(tf.sparse.sparse_reshape, 3, outputs=2),
-    "SparseSegmentMean": Op(tf.sparse.sparse_segment_mean, 3),
-    "SparseSegmentSum": Op(tf.sparse.sparse_segment_sum, 3),
+    "SparseFillEmptyRows": Op(sparse.sparse_fill_empty_rows, 4, outputs=4),
+    "SparseReshape": Op(sparse.sparse_reshape, 3, outputs=2),
+    "SparseSegmentMean": Op(sparse.sparse_segment_mean, 3),
+    "SparseSegmentSum": Op(sparse.sparse_segment_sum, 3),
     "SparseToDense": Op(
-        lambda indices, shape, values, default: tf.sparse_to_dense(indices, values, shape, default),
+        lambda indices, shape, values, default: scattering.sparse_to_dense(
+            indices, values, shape, default
+        ),
         4,
     ),
 }
 
 
 def _ragged_gather(*inputs: Tensor, OUTPUT_RAGGED_RANK: int) -> list[Tensor]:
-    splits, values = tf.ragged_gather(inputs[:-2], inputs[-2], inputs[-1], OUTPUT_RAGGED_RANK)
+    splits, values = ragged.ragged_gather(inputs[:-2], inputs[-2], inputs[-1], OUTPUT_RAGGED_RANK)
     return [*splits, values]
 
 
@@ -127,9 +146,9 @@ RAGGED = {
         outputs=lambda settings, _: settings["OUTPUT_RAGGED_RANK"] + 1,
         OUTPUT_RAGGED_RANK=at_least(0),
     ),
-    "RaggedRange": Op(tf.ragged_range, 3, outputs=2),
+    "RaggedRange": Op(ragged.ragged_range, 3, outputs=2),
     "RaggedTensorToTensor": Op(
-        lambda shape, values, default, *partitions, types: tf.ragged_tensor_to_tensor(
+        lambda shape, values, default, *partitions, types: ragged.ragged_tensor_to_tensor(
             shape, values, default, partitions, types
         ),
         or_more(4),
@@ -150,14 +169,14 @@ def _prepare_rewrite(settings: Settings, input_count: int) -> Settings:
 
 STRINGS = {
     "StaticRegexReplace": Op(
-        tf.string.static_regex_replace,
+        text.static_regex_replace,
         prepare=_prepare_rewrite,
         pattern=TEXT,
         rewrite=TEXT,
         replace_global=FLAG.otherwise(True),
     ),
     "StringNGrams": Op(
-        lambda data, splits, ngram_widths, **options: tf.string.string_ngrams(
+        lambda data, splits, ngram_widths, **options: text.string_ngrams(
             data, splits, n_gram_widths=ngram_widths, **options
         ),
         2,
@@ -169,6 +188,6 @@ STRINGS = {
         pad_width=INT,
         preserve_short_sequences=FLAG,
     ),
-    "StringSplit": Op(tf.string.string_split, 2, outputs=3, skip_empty=FLAG.otherwise(True)),
-    "StringToHashBucketFast": Op(tf.string.string_to_hash_bucket_fast, num_buckets=at_least(1)),
+    "StringSplit": Op(text.string_split, 2, outputs=3, skip_empty=FLAG.otherwise(True)),
+    "StringToHashBucketFast": Op(text.string_to_hash_bucket_fast, num_buckets=at_least(1)),
 }

@@ -7,19 +7,29 @@ import reprlib
 from collections.abc import Callable
 from typing import Any
 
-import minitf as tf
 from minitf.core.tensor import Tensor
 from minitf.io.graph.attributes import FLAG, FLOAT, INT, TEXTS, Attribute, at_least, choice
 from minitf.io.graph.math_ops import bias_add, per_channel
 from minitf.io.graph.op import Op, Settings, or_more
 from minitf.io.graph.window_ops import filter_attributes, grouped, prepare_window
+from minitf.ops import (
+    activations,
+    arithmetic,
+    convolution,
+    local_response,
+    normalization,
+    probabilities,
+    products,
+    reductions,
+    unary,
+)
 
 _EPSILON = FLOAT.otherwise(1e-4)
 
 
 def _normalize(x: Tensor, *vectors: Tensor, epsilon: float, data_format: str) -> Tensor:
     scale, offset, mean, variance = (per_channel(vector, x, data_format) for vector in vectors)
-    return tf.batch_norm(x, mean, variance, offset, scale, epsilon)
+    return normalization.batch_norm(x, mean, variance, offset, scale, epsilon)
 
 
 def _batch_norm(
@@ -37,7 +47,7 @@ def _batch_norm(
         return _normalize(x, scale, offset, mean, variance, **options), mean, variance
     channels = 1 if options["data_format"].startswith("NC") else x.rank - 1
     axes = [axis for axis in range(x.rank) if axis != channels]
-    new_mean, new_variance = tf.moments(x, axes)
+    new_mean, new_variance = reductions.moments(x, axes)
     y = _normalize(x, scale, offset, new_mean, new_variance, **options)
     count = math.prod(x.shape[axis] for axis in axes)
     new_variance = new_variance * (count / max(count - 1, 1))  # the one reported is unbiased
@@ -62,37 +72,37 @@ NORMALIZATION = {
     "FusedBatchNormV2": _BATCH_NORM,
     "FusedBatchNormV3": _BATCH_NORM,
     "LRN": Op(
-        tf.local_response_normalization,
+        local_response.local_response_normalization,
         depth_radius=at_least(0).otherwise(5),
         bias=FLOAT.otherwise(1.0),
         alpha=FLOAT.otherwise(1.0),
         beta=FLOAT.otherwise(0.5),
     ),
-    "LogSoftmax": Op(tf.log_softmax),
-    "Softmax": Op(tf.softmax),
+    "LogSoftmax": Op(probabilities.log_softmax),
+    "Softmax": Op(probabilities.softmax),
 }
 
 
 def _gelu_approximate(x: Tensor) -> Tensor:
-    return 0.5 * x * (1 + tf.tanh(math.sqrt(2 / math.pi) * (x + 0.044715 * x * x * x)))
+    return 0.5 * x * (1 + unary.tanh(math.sqrt(2 / math.pi) * (x + 0.044715 * x * x * x)))
 
 
 def _parts(layout: str, epsilon: float, alpha: float) -> dict[str, tuple[Any, int]]:
     """Each step that can be fused: its function, and how many more inputs it takes."""
     return {
-        "Add": (tf.add, 1),
+        "Add": (arithmetic.add, 1),
         "BiasAdd": (lambda y, bias: bias_add(y, bias, layout), 1),
-        "Elu": (tf.elu, 0),
+        "Elu": (activations.elu, 0),
         "FusedBatchNorm": (lambda *xs: _normalize(*xs, epsilon=epsilon, data_format=layout), 4),
         "GeluApproximate": (_gelu_approximate, 0),
-        "GeluExact": (lambda y: 0.5 * y * (1 + tf.erf(y / math.sqrt(2))), 0),
-        "LeakyRelu": (lambda y: tf.leaky_relu(y, alpha), 0),
+        "GeluExact": (lambda y: 0.5 * y * (1 + unary.erf(y / math.sqrt(2))), 0),
+        "LeakyRelu": (lambda y: activations.leaky_relu(y, alpha), 0),
         "NoOp": (lambda y: y, 0),
-        "Prelu": (lambda y, slopes: tf.prelu(y, per_channel(slopes, y, layout)), 1),
-        "Relu": (tf.relu, 0),
-        "Relu6": (tf.relu6, 0),
-        "Sigmoid": (tf.sigmoid, 0),
-        "Tanh": (tf.tanh, 0),
+        "Prelu": (lambda y, slopes: activations.prelu(y, per_channel(slopes, y, layout)), 1),
+        "Relu": (activations.relu, 0),
+        "Relu6": (activations.relu6, 0),
+        "Sigmoid": (activations.sigmoid, 0),
+        "Tanh": (unary.tanh, 0),
     }
 
 
@@ -139,9 +149,9 @@ def _fused(product: Callable[..., Tensor], **attributes: Attribute) -> Op:
 
 
 FUSED = {
-    "FusedDepthwiseConv2dNative": _fused(tf.depthwise_conv2d, **filter_attributes(2)),
+    "FusedDepthwiseConv2dNative": _fused(convolution.depthwise_conv2d, **filter_attributes(2)),
     "_FusedConv2D": _fused(
-        grouped(tf.conv2d), filter_format=choice("HWIO"), **filter_attributes(2)
+        grouped(convolution.conv2d), filter_format=choice("HWIO"), **filter_attributes(2)
     ),
-    "_FusedMatMul": _fused(tf.matmul, transpose_a=FLAG, transpose_b=FLAG),
+    "_FusedMatMul": _fused(products.matmul, transpose_a=FLAG, transpose_b=FLAG),
 }

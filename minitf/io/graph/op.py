@@ -46,7 +46,7 @@ class Op:
         self.inputs = inputs if isinstance(inputs, range) else range(inputs, inputs + 1)
 
     def bind(self, given: Settings, input_count: int) -> tuple[Callable[..., Any], Settings, int]:
-        """A node's function, its settings and its number of outputs, or one error for all faults."""
+        """A node's function, settings and number of outputs, or one error for all its faults."""
         settings, faults = {}, []
         if input_count not in self.inputs:
             wanted = " or ".join(map(str, self.inputs[:2]))

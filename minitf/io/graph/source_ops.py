@@ -8,7 +8,7 @@ import sys
 from collections.abc import Callable, Iterator
 from typing import Any
 
-import minitf as tf
+from minitf.core import gradients
 from minitf.core.tensor import Tensor
 from minitf.io.graph.attributes import (
     DTYPE,
@@ -22,7 +22,17 @@ from minitf.io.graph.attributes import (
     at_least,
 )
 from minitf.io.graph.op import Op, Settings, or_more
-from minitf.ops.shapes import move_axis
+from minitf.ops import (
+    activations,
+    comparison,
+    creation,
+    distributions,
+    literals,
+    ragged,
+    sampling,
+    shapes,
+    unary,
+)
 
 _FLOAT32 = DTYPE.otherwise("float32")
 
@@ -32,7 +42,7 @@ def _supplied(**settings: Any) -> Tensor:
 
 
 def _shape(x: Tensor) -> Tensor:
-    return tf.tensor(list(x.shape), dtype="int32")
+    return literals.tensor(list(x.shape), dtype="int32")
 
 
 def _print(
@@ -48,15 +58,15 @@ def _print(
 def _fake_quant(x: Tensor, low: float, high: float, num_bits: int, narrow_range: bool) -> Tensor:
     """Round to evenly spaced levels, shifted so that one is 0. The gradient skips the rounding."""
     if low == high == 0:
-        return tf.zeros_like(x)
+        return creation.zeros_like(x)
     if not -math.inf < low < high < math.inf or num_bits > 16:
         raise ValueError(f"cannot quantize from {low} to {high} in {num_bits} bits")
-    steps = 2**num_bits - 1 - narrow_range
+    steps: int = 2**num_bits - 1 - narrow_range
     scale = (high - low) / steps
     below_zero = min(max(math.floor(-low * steps / (high - low) + 0.5), 0), steps)
-    clipped = tf.clip_by_value(x, -below_zero * scale, (steps - below_zero) * scale)
-    rounded = tf.floor(clipped / scale + 0.5) * scale
-    return rounded + (clipped - tf.stop_gradient(clipped))
+    clipped = activations.clip_by_value(x, -below_zero * scale, (steps - below_zero) * scale)
+    rounded = unary.floor(clipped / scale + 0.5) * scale
+    return rounded + (clipped - gradients.stop_gradient(clipped))
 
 
 _BITS = at_least(2).otherwise(8)
@@ -89,20 +99,20 @@ GRAPH = {
         first_n=INT.otherwise(-1),
         summarize=INT.otherwise(3),
     ),
-    "Rank": Op(lambda x: tf.scalar(x.rank, "int32")),
+    "Rank": Op(lambda x: literals.scalar(x.rank, "int32")),
     "Shape": Op(_shape),
     "ShapeN": Op(lambda *xs: list(map(_shape, xs)), or_more(1), outputs=lambda _, count: count),
-    "Size": Op(lambda x: tf.scalar(x.size, "int32")),
+    "Size": Op(lambda x: literals.scalar(x.size, "int32")),
     "Snapshot": Op(lambda x: x),
-    "StopGradient": Op(tf.stop_gradient),
+    "StopGradient": Op(gradients.stop_gradient),
 }
 
 
 def _one_hot(indices: Tensor, depth: Tensor, on: Tensor, off: Tensor, axis: int) -> Tensor:
     if not -1 <= axis <= indices.rank:
         raise ValueError(f"axis must be from -1 to {indices.rank}, but is {axis}")
-    hits = tf.one_hot(indices, depth.item(), dtype="int32") == 1
-    return move_axis(tf.where(hits, on, off), -1, axis)
+    hits = creation.one_hot(indices, depth.item(), dtype="int32") == 1
+    return shapes.move_axis(comparison.where(hits, on, off), -1, axis)
 
 
 def _one_seed(settings: Settings, input_count: int) -> Settings:
@@ -120,30 +130,39 @@ def _random(run: Callable[..., Tensor], inputs: int | range = 1, **attributes: A
 def _uniform_int(shape: Any, *limits: Tensor, minval: int, maxval: int, seed: int | None) -> Tensor:
     """TensorFlow gives the limits as inputs, and TensorFlow.js as attributes."""
     low, high = [limit.item() for limit in limits] or (minval, maxval)
-    return tf.random_uniform_int(shape, low, high, seed)
+    return sampling.random_uniform_int(shape, low, high, seed)
 
 
 CREATION = {
-    "Fill": Op(lambda shape, value: tf.broadcast_to(value.reshape([]), shape), 2),
-    "LinSpace": Op(lambda start, stop, n: start + (stop - start) * tf.linspace(0, 1, n.item()), 3),
-    "Multinomial": _random(lambda logits, n, seed: tf.multinomial(logits, n.item(), seed), 2),
+    "Fill": Op(lambda shape, value: shapes.broadcast_to(value.reshape([]), shape), 2),
+    "LinSpace": Op(
+        lambda start, stop, n: start + (stop - start) * creation.linspace(0, 1, n.item()), 3
+    ),
+    "Multinomial": _random(
+        lambda logits, n, seed: distributions.multinomial(logits, n.item(), seed), 2
+    ),
     "OneHot": Op(_one_hot, 4, axis=at_least(-1).otherwise(-1)),
-    "Ones": Op(lambda shape, T: tf.ones(shape, T), T=_FLOAT32),
-    "OnesLike": Op(tf.ones_like),
-    "RandomStandardNormal": _random(tf.random_standard_normal, dtype=_FLOAT32),
+    "Ones": Op(lambda shape, T: creation.ones(shape, T), T=_FLOAT32),
+    "OnesLike": Op(creation.ones_like),
+    "RandomStandardNormal": _random(sampling.random_standard_normal, dtype=_FLOAT32),
     "RandomUniform": _random(
-        tf.random_uniform, minval=FLOAT.otherwise(0), maxval=FLOAT.otherwise(1), dtype=_FLOAT32
+        sampling.random_uniform,
+        minval=FLOAT.otherwise(0),
+        maxval=FLOAT.otherwise(1),
+        dtype=_FLOAT32,
     ),
     "RandomUniformInt": _random(
         _uniform_int, range(1, 4, 2), minval=INT.otherwise(0), maxval=INT.otherwise(1)
     ),
-    "Range": Op(lambda *limits: tf.ragged_range(*limits).rt_dense_values, 3),
+    "Range": Op(lambda *limits: ragged.ragged_range(*limits).rt_dense_values, 3),
     "TruncatedNormal": _random(
-        lambda shape, means, stddev, **rest: tf.truncated_normal(shape, means, stddev, **rest),
+        lambda shape, means, stddev, **rest: sampling.truncated_normal(
+            shape, means, stddev, **rest
+        ),
         means=FLOAT.otherwise(0),
         stddev=FLOAT.otherwise(1),
         dtype=_FLOAT32,
     ),
-    "Zeros": Op(lambda shape, T: tf.zeros(shape, T), T=_FLOAT32),
-    "ZerosLike": Op(tf.zeros_like),
+    "Zeros": Op(lambda shape, T: creation.zeros(shape, T), T=_FLOAT32),
+    "ZerosLike": Op(creation.zeros_like),
 }

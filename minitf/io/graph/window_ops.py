@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-import minitf as tf
 from minitf.core.tensor import Tensor
 from minitf.io.graph.attributes import FLAG, INTS, Attribute, at_least, choice
 from minitf.io.graph.op import Op, Settings
+from minitf.ops import convolution, joining, pooling, slicing
 from minitf.ops.windows import DATA_FORMATS
 
 
@@ -64,8 +64,8 @@ def grouped(convolve: Callable[..., Tensor]) -> Callable[..., Tensor]:
         axis = window["data_format"].index("C")
         if x.rank == filter.rank > axis and x.shape[axis] > filter.shape[-2] > 0:
             groups = x.shape[axis] // filter.shape[-2]
-            pairs = zip(tf.split(x, groups, axis), tf.split(filter, groups, -1))
-            return tf.concat([convolve(*pair, **window) for pair in pairs], axis)
+            pairs = zip(slicing.split(x, groups, axis), slicing.split(filter, groups, -1))
+            return joining.concat([convolve(*pair, **window) for pair in pairs], axis)
         return convolve(x, filter, **window)
 
     return run
@@ -100,34 +100,36 @@ def _pooling(pool: Callable[..., Tensor], axes: int) -> Op:
 _PLAIN_PADDING = choice("SAME", "VALID", required=True)
 
 CONVOLUTION = {
-    "AvgPool": _pooling(tf.avg_pool, 2),
-    "AvgPool3D": _pooling(tf.avg_pool3d, 3),
+    "AvgPool": _pooling(pooling.avg_pool, 2),
+    "AvgPool3D": _pooling(pooling.avg_pool3d, 3),
     "Conv1D": Op(
-        lambda x, filter, padding, **window: tf.conv1d(x, filter, pad=padding.lower(), **window),
+        lambda x, filter, padding, **window: convolution.conv1d(
+            x, filter, pad=padding.lower(), **window
+        ),
         2,
         stride=at_least(1),
         padding=_PLAIN_PADDING,
         data_format=choice("NWC", "NCW"),
         dilation=at_least(1).otherwise(1),
     ),
-    "Conv2D": _convolution(grouped(tf.conv2d), 2),
-    "Conv2DBackpropInput": _backprop_input(tf.conv2d_transpose, 2),
-    "Conv3D": _convolution(grouped(tf.conv3d), 3),
-    "Conv3DBackpropInputV2": _backprop_input(tf.conv3d_transpose, 3),
-    "DepthwiseConv2d": _convolution(tf.depthwise_conv2d, 2),
-    "DepthwiseConv2dNative": _convolution(tf.depthwise_conv2d, 2),
+    "Conv2D": _convolution(grouped(convolution.conv2d), 2),
+    "Conv2DBackpropInput": _backprop_input(convolution.conv2d_transpose, 2),
+    "Conv3D": _convolution(grouped(convolution.conv3d), 3),
+    "Conv3DBackpropInputV2": _backprop_input(convolution.conv3d_transpose, 3),
+    "DepthwiseConv2d": _convolution(convolution.depthwise_conv2d, 2),
+    "DepthwiseConv2dNative": _convolution(convolution.depthwise_conv2d, 2),
     "Dilation2D": Op(
-        lambda x, filter, strides, pad, rates: tf.dilation2d(x, filter, strides, pad, rates),
+        lambda x, filter, strides, pad, rates: pooling.dilation2d(x, filter, strides, pad, rates),
         2,
         prepare=prepare_window,
         strides=INTS,
         rates=INTS,
         padding=_PLAIN_PADDING,
     ),
-    "MaxPool": _pooling(tf.max_pool, 2),
-    "MaxPool3D": _pooling(tf.max_pool3d, 3),
+    "MaxPool": _pooling(pooling.max_pool, 2),
+    "MaxPool3D": _pooling(pooling.max_pool3d, 3),
     "MaxPoolWithArgmax": Op(
-        lambda x, ksize, **window: tf.max_pool_with_argmax(x, ksize, **window),
+        lambda x, ksize, **window: pooling.max_pool_with_argmax(x, ksize, **window),
         outputs=2,
         prepare=prepare_window,
         ksize=INTS,

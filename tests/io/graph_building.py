@@ -1,0 +1,45 @@
+"""Small graphs, written as the converter would write them."""
+
+import base64
+
+import numpy as np
+
+import minitf as tf
+
+
+def attribute(value):
+    if isinstance(value, dict):
+        return value
+    if isinstance(value, list):
+        items = [attribute(item) for item in value]
+        return {"list": {key: [item[key] for item in items] for key in (items or [{}])[0]}}
+    if isinstance(value, str):
+        encoded = base64.b64encode(value.encode()).decode()
+        return {"type": value} if value.startswith("DT_") else {"s": encoded}
+    if isinstance(value, bool):
+        return {"b": value}
+    return {"i": str(value)} if isinstance(value, int) else {"f": value}
+
+
+def node(name, op, /, *inputs, **attributes):
+    attr = {key: attribute(value) for key, value in attributes.items()}
+    return {"name": name, "op": op, "input": list(inputs), "attr": attr}
+
+
+def shape(*sizes):
+    return {"shape": {"dim": [{"size": str(size)} for size in sizes]}}
+
+
+def signature(**outputs):
+    return {"outputs": {name: {"name": source} for name, source in outputs.items()}}
+
+
+def tensor(values):
+    array = np.asarray(values)
+    dtype = {"f": "float32", "i": "int32", "b": "bool", "c": "complex64", "U": "string"}
+    return tf.tensor(array, dtype=dtype[array.dtype.kind])
+
+
+def graph(nodes, weights=None, **document):
+    tensors = {name: tensor(values) for name, values in (weights or {}).items()}
+    return tf.GraphModel({"modelTopology": {"node": nodes}, **document}, tensors)

@@ -1,0 +1,198 @@
+"""Loading, checking and running whole graphs."""
+
+import contextlib
+import copy
+import random
+import tracemalloc
+
+import numpy as np
+import pytest
+
+import minitf as tf
+from tests.io.graph_building import graph, node, shape, signature, tensor
+from tests.io.graph_cases import CASES
+
+W = np.array([[1.0, -2], [3, 4]])
+X = np.array([[1.0, 0], [1, 1]])
+START = node("x", "Placeholder", dtype="DT_FLOAT", shape=shape(-1, 2))
+DENSE = [node("y", "Relu", "h:0"), node("h", "MatMul", "x", "w"), node("w", "Const"), START]
+
+
+def difference(**document):
+    nodes = [node(name, "Placeholder", dtype="DT_FLOAT") for name in "ab"]
+    return graph([*nodes, node("sub", "Sub", "a", "b"), node("neg", "Neg", "a")], **document)
+
+
+@pytest.mark.parametrize(
+    "x", [X, X.astype(int), X.tolist(), [X], [tensor(X)], {"x": X}, {"x:0": X}]
+)
+def test_forms_of_one_input(x):
+    y = graph(DENSE, {"w": W})(x)
+    assert (y.array(), y.dtype) == ([[1, 0], [4, 2]], "float32")
+
+
+def test_without_a_signature_the_loose_ends_are_the_outputs():
+    assert [y.item() for y in difference().predict([5, 3])] == [2, -5]
+
+
+def test_the_signature_gives_names_and_order_and_metadata_overrides_it():
+    inputs = {"second": {"name": "b:0"}, "first": {"name": "a:0"}, "frozen": {"name": "unknown:0"}}
+    chosen = {"inputs": inputs, **signature(minus="neg:0", gap="sub:0")}
+    model = difference(signature=signature(a="a"), userDefinedMetadata={"signature": chosen})
+    assert [info.name for info in model.inputs + model.outputs] == [
+        "second",
+        "first",
+        "minus",
+        "gap",
+    ]
+    for x in ([3, 5], {"first": 5, "b": 3}):
+        assert [y.item() for y in model.predict(x)] == [-5, 2]
+    assert model.execute({"first": 5}, "minus").item() == -5
+
+
+def test_execute_reads_and_feeds_inner_nodes():
+    model = graph(DENSE, {"w": W})
+    assert [y.array() for y in model.execute(X, ["h", "w"])] == [(X @ W).tolist(), W.tolist()]
+    assert model.execute({"h": [-1.0, 2]}, "y").array() == [0, 2]
+    model.execute(X, "w").dispose()
+    assert model.weights["w"].array() == W.tolist()
+
+
+def test_ordering_inputs_run_first_and_defaults_can_be_replaced(capsys):
+    nodes = [START, node("say", "Print", "x", message="hi"), node("wait", "NoOp", "^say")]
+    model = graph([*nodes, node("y", "PlaceholderWithDefault", "x", "^wait")])
+    assert model(X).array() == X.tolist() and capsys.readouterr().err == "'hi'\n"
+    assert model({"y": 4.0}).item() == 4
+
+
+def test_strings_may_be_lists_of_bytes():
+    model = graph([START, node("y", "Einsum", "x", equation={"s": list(b"ij->ji")})])
+    assert model(X).array() == X.T.tolist()
+
+
+def test_gradients_flow():
+    model = graph(DENSE, {"w": W})
+    assert tf.grad(lambda x: model(x).sum())(tensor(X)).array() == ((X @ W > 0) @ W.T).tolist()
+
+
+def test_a_deep_graph_needs_neither_recursion_nor_memory_for_every_node():
+    chain = [node(f"n{i + 1}", "Neg", f"n{i}") for i in range(1500)]
+    model, x = graph([node("n0", "Placeholder"), *chain[::-1]]), tf.ones([2000])
+    tracemalloc.start()
+    try:
+        assert model(x).sum().item() == 2000
+        assert tracemalloc.get_traced_memory()[1] < 1e6  # all the results would take 12 MB
+    finally:
+        tracemalloc.stop()
+
+
+def test_summary(capsys):
+    graph(DENSE, {"w": W}).summary()
+    text = capsys.readouterr().out
+    assert "Input 'x': float32 (None, 2)" in text and "MatMul x 1" in text and "4 values" in text
+
+
+@pytest.mark.parametrize(
+    ("call", "kind", "message"),
+    [
+        (lambda m: m(np.ones((2, 3))), ValueError, r"have shape \(None, 2\)"),
+        (lambda m: m([X, X]), ValueError, "hold the 1 inputs"),
+        (lambda m: m({}), ValueError, r"not given: \['x'\]"),
+        (lambda m: m({"z": X}), ValueError, "'z', which is not in the graph"),
+        (lambda m: m({"x": X, "x:0": X}), ValueError, "once each"),
+        (lambda m: m.execute(X, "h:1"), ValueError, "output 1 of 'h'"),
+        (lambda m: m.execute(X, 3), TypeError, "list of names"),
+        (lambda m: m({"x": X, "w": np.ones((3, 3))}), ValueError, r"node 'h' \(MatMul\)"),
+    ],
+)
+def test_bad_calls(call, kind, message):
+    with pytest.raises(kind, match=message):
+        call(graph(DENSE, {"w": W}))
+
+
+def pool(**changes):
+    usual = {"ksize": [1, 2, 2, 1], "strides": [1, 1, 1, 1], "padding": "SAME"}
+    return node("y", "MaxPool", "x", **{**usual, **changes})
+
+
+@pytest.mark.parametrize(
+    ("bad", "message"),
+    [
+        (node("y", "Neg", "y"), "cycle"),
+        (node("y", "Neg", "x", "^y"), "cycle"),
+        (node("y", "Neg", "z"), "'z', which is not in the graph"),
+        (node("y", "Neg", "x", "^z"), "waits for 'z'"),
+        (node("y", "Neg", "x:1"), "output 1 of 'x', which has 1"),
+        (node("y", "Neg", "x", "x"), "has 2 inputs, but takes 1"),
+        (node("x", "Neg", "x"), "two nodes have one name"),
+        (node("y", "Const"), "no weight"),
+        (node("w", "Const", value={"tensor": {"tensorShape": shape(4)["shape"]}}), r"shape \(4,\)"),
+        (node("y", "Neg", "x", T="DT_VARIANT"), "DT_VARIANT"),
+        (node("y", "AddN", "x", N=2), "'N' is 2"),
+        (node("y", "Split", "x", "x"), "'num_split' is missing"),
+        (node("y", "_FusedMatMul", "x", "x", fused_ops=["BiasAdd"]), "take 1 more"),
+        (pool(ksize=[1, 1, 1, 2]), "'ksize' must have"),
+        (pool(strides=[1, 0, 1, 1]), "positive"),
+        (pool(padding="EXPLICIT"), "'explicit_paddings' must have"),
+        (pool(explicit_paddings=[1] * 8), "but the padding is SAME"),
+        (7, "must be an object"),
+    ],
+)
+def test_bad_nodes(bad, message):
+    with pytest.raises(ValueError, match=message):
+        graph([START, bad], {"w": W})
+
+
+def test_all_that_is_unsupported_is_listed_at_once():
+    nodes = [node("a", "While"), node("b", "While"), node("c", "HashTableV2")]
+    nodes += [pool(data_format="NCHW_VECT_C", novel=1)]
+    nodes += [node("d", "_FusedMatMul", "x", "x", fused_ops=["Mish"])]
+    listed = "(?s)While.*'a' and 1 more.*HashTableV2.*NCHW_VECT_C.*novel.*Mish"
+    with pytest.raises(ValueError, match=listed):
+        graph([START, *nodes])
+
+
+def places(tree):
+    for key in tree if isinstance(tree, dict) else range(len(tree)):
+        yield tree, key
+        if isinstance(tree[key], dict | list):
+            yield from places(tree[key])
+
+
+def test_damage_gives_only_clear_errors():
+    rng, refused = random.Random(0), 0
+    junk = [
+        None,
+        -1,
+        0,
+        2.5,
+        float("inf"),
+        10**400,
+        "",
+        "y",
+        "9",
+        "x0:9",
+        True,
+        [],
+        [[]],
+        {},
+        {"i": {}},
+    ]
+    for case in CASES * 6:
+        weights = {f"x{i}": tensor(value) for i, value in enumerate(case.inputs)}
+        nodes = [node(name, "Const") for name in weights]
+        nodes.append(node("y", case.op, *weights, **case.attributes))
+        document = copy.deepcopy({"modelTopology": {"node": nodes}, "signature": signature(y="y")})
+        parent, key = rng.choice(list(places(document)))
+        if rng.random() < 0.2:
+            del parent[key]
+        else:
+            parent[key] = rng.choice(junk)
+        try:
+            model = tf.GraphModel(document, weights)
+        except ValueError:
+            refused += 1
+        else:
+            with contextlib.suppress(TypeError, ValueError, IndexError):
+                model.predict([])
+    assert refused > len(CASES) * 3

@@ -1,0 +1,72 @@
+"""Each op in the table, as a graph of one node."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import minitf as tf
+from minitf.io.graph.table import FAMILIES, OPS
+from tests.io.graph_building import graph, node, signature, tensor
+from tests.io.graph_cases import CASES
+
+# For each: its inputs after the shape, its attributes, and the mean and deviation of its draws.
+RANDOM = {
+    "RandomStandardNormal": ([], {}, 0, 1),
+    "RandomUniform": ([], {"minval": 1.0, "maxval": 3.0}, 2, 0.577),
+    "RandomUniformInt": ([2, 5], {}, 3, 0.816),
+    "TruncatedNormal": ([], {"means": 1.0}, 1, 0.88),
+}
+
+
+def run(op, inputs, attributes, output_count=1):
+    weights = {f"x{i}": value for i, value in enumerate(inputs)}
+    nodes = [node(name, "Const") for name in weights] + [node("y", op, *weights, **attributes)]
+    outputs = signature(**{f"y{i}": f"y:{i}" for i in range(output_count)})
+    result = graph(nodes, weights, signature=outputs).predict([])
+    return result if output_count > 1 else [result]
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case.op)
+def test_value(case):
+    results = run(case.op, case.inputs, case.attributes, len(case.expected))
+    for result, expected in zip(results, map(tensor, case.expected), strict=True):
+        assert (result.shape, result.dtype) == (expected.shape, expected.dtype)
+        if result.dtype in ("float32", "complex64"):
+            np.testing.assert_allclose(result.numpy(), expected.numpy(), rtol=1e-4, atol=1e-5)
+        else:
+            assert result.array() == expected.array()
+
+
+@pytest.mark.parametrize("op", RANDOM)
+def test_random_ops_follow_their_distribution_and_seeds(op):
+    limits, attributes, mean, deviation = RANDOM[op]
+    first, again, other = (
+        run(op, [[2000], *limits], {**attributes, "seed": 1, "seed2": seed})[0].numpy()
+        for seed in (2, 2, 3)
+    )
+    np.testing.assert_allclose([first.mean(), first.std()], [mean, deviation], atol=0.07)
+    assert (first == again).all() and (first != other).any()
+
+
+def test_print_spells_out_control_codes(capsys):
+    run("Print", [1.0, [1, 2, 3]], {"message": "\x1b[2J", "summarize": 2})
+    assert capsys.readouterr().err == "'\\x1b[2J' [1, 2]\n"
+
+
+def test_fake_quantization_passes_gradients_within_its_range():
+    model = graph([node("x", "Placeholder"), node("y", "FakeQuantWithMinMaxArgs", "x")])
+    assert tf.grad(lambda x: model(x).sum())(tf.tensor([-9, 0.3, 9])).array() == [0, 1, 0]
+
+
+def test_every_op_has_a_case():
+    structural = {"Const", "NoOp", "Placeholder"}  # in test_graph_model.py
+    assert {case.op for case in CASES} | set(RANDOM) | structural == set(OPS)
+
+
+def test_the_docs_list_the_table():
+    page = (Path(__file__).parents[2] / "docs" / "graph-models.md").read_text(encoding="utf-8")
+    rows = re.findall(r"^\| (.+?) \| (`.+`) \|$", page.split("## Supported ops")[1], re.MULTILINE)
+    listed = {family: re.findall(r"`(\w+)`", names) for family, names in rows}
+    assert listed == {family: sorted(ops) for family, ops in FAMILIES.items()}
