@@ -48,7 +48,8 @@ class Bidirectional(TakesStates):
         **common: Any,
     ) -> None:
         forward = _unbuilt_copy(layer, "layer")
-        super().__init__(**{"dtype": forward.dtype} | common)
+        common.setdefault("dtype", forward.dtype)
+        super().__init__(**common)
         self.merge_mode = as_choice(merge_mode, _MERGES, "merge_mode", "bidirectional")
         backward = _unbuilt_copy(backward_layer or layer, "backward_layer")
         if backward_layer is None:
@@ -141,7 +142,8 @@ class TimeDistributed(Layer):
 
     def __init__(self, layer: Layer, **common: Any) -> None:
         layer = as_layer(layer, Layer, "layer", "time_distributed")
-        super().__init__(**{"dtype": layer.dtype} | common)
+        common.setdefault("dtype", layer.dtype)
+        super().__init__(**common)
         self.layer = layer
 
     def _one_step(self, shape: Any) -> Any:
