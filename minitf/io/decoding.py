@@ -44,31 +44,42 @@ class Weights(NamedTuple):
     optimizer: list[tuple[str, Tensor]]
 
 
-def read_weights(source: Source, document: dict[str, Any]) -> Weights:
-    manifest = document.get("weightsManifest")
-    groups = expect([] if manifest is None else manifest, list, "'weightsManifest'")
-    entries = [[*map(_entry, field(group, "weights", list, "a weight group"))] for group in groups]
-    seen: set[Hashable] = set()
-    shards = [_shards(source, group, seen) for group in groups]
-    for sizes, group in zip(shards, entries):
-        needed = sum(entry.least_bytes for entry in group)
-        if sum(sizes.values()) < needed or all(entry.dtype != "string" for entry in group):
-            _require_size(sizes, needed)
-    if (total := sum(sum(sizes.values()) for sizes in shards)) > limits.MAX_WEIGHT_BYTES:
-        raise ValueError(f"{total} bytes of weights is over the limit, {limits.MAX_WEIGHT_BYTES}")
+class Group(NamedTuple):
+    shard_sizes: dict[str, int]
+    entries: list[Entry]
 
+
+def checked_groups(source: Source, document: dict[str, Any]) -> list[Group]:
+    """The manifest, once it is known to agree with the sizes of the files. None of them is read."""
+    manifest = document.get("weightsManifest")
+    seen: set[Hashable] = set()
+    groups = []
+    for record in expect([] if manifest is None else manifest, list, "'weightsManifest'"):
+        entries = [*map(_entry, field(record, "weights", list, "a weight group"))]
+        sizes = _shards(source, record, seen)
+        needed = sum(entry.least_bytes for entry in entries)
+        if sum(sizes.values()) < needed or all(entry.dtype != "string" for entry in entries):
+            _require_size(sizes, needed)
+        groups.append(Group(sizes, entries))
+    if (total := sum(sum(sizes.values()) for sizes, _ in groups)) > limits.MAX_WEIGHT_BYTES:
+        raise ValueError(f"{total} bytes of weights is over the limit, {limits.MAX_WEIGHT_BYTES}")
+    return groups
+
+
+def read_weights(source: Source, document: dict[str, Any]) -> Weights:
     weights = Weights({}, [])
-    for sizes, group in zip(shards, entries):
+    for sizes, entries in checked_groups(source, document):
         data, offset = _joined(source, sizes), 0
-        for entry in group:
-            values, offset = (_strings if entry.dtype == "string" else _numbers)(
-                entry, data, offset
-            )
+        for entry in entries:
+            decode = _strings if entry.dtype == "string" else _numbers
+            values, offset = decode(entry, data, offset)
             tensor = from_array(values.reshape(entry.shape))
             if entry.for_optimizer:
                 weights.optimizer.append((entry.name, tensor))
-            elif weights.model.setdefault(entry.name, tensor) is not tensor:
-                raise ValueError(f"two weights are named {entry.name!r}")
+                continue
+            first = weights.model.setdefault(entry.name, tensor)  # a shared layer's may repeat
+            if first is not tensor and not np.array_equal(first.numpy(), tensor.numpy()):
+                raise ValueError(f"two different weights are named {entry.name!r}")
         _require_size(sizes, offset)
     return weights
 
@@ -153,7 +164,7 @@ def _strings(entry: Entry, data: bytes, offset: int) -> tuple[Array, int]:
     for i in range(values.size):
         start = offset + entry.stored.itemsize
         offset = _end_of(entry, data, start + int.from_bytes(data[offset:start], "little"))
-        values[i] = data[start:offset]
+        values[i] = data[start:offset].decode("utf-8", "surrogateescape")
     return values, offset
 
 

@@ -87,7 +87,7 @@ def _load(op: str, path: PathLike, custom_objects: Any, wanted: str | None) -> A
 
                 model = layers_model(source, document, custom)
     own = document.get("userDefinedMetadata")
-    model.metadata = (own if isinstance(own, dict) else {}) | metadata
+    model.metadata = metadata | (own if isinstance(own, dict) else {})
     return model
 
 

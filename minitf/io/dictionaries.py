@@ -1,0 +1,58 @@
+"""A plain dict of tensors, saved as a model's weights are."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from minitf.core.convert import TensorLike, as_tensor
+from minitf.core.errors import bad_argument, describe
+from minitf.core.recorders import Rules
+from minitf.core.tensor import Tensor
+from minitf.io.decoding import read_weights
+from minitf.io.documents import blaming, field, require_known_version
+from minitf.io.encoding import as_quantization, encode
+from minitf.io.sources import MODEL_FILE, PathLike, as_path, opened
+from minitf.io.writing import write
+
+WEIGHTS_FILE = "weights.json"  # not model.json, which would replace a model in the same folder
+
+
+def save_weights(
+    weights: Mapping[str, TensorLike], folder: PathLike, quantize: str | None = None
+) -> None:
+    """Write named tensors of any dtype to a folder, as weights.json and its shards.
+
+    `quantize` stores floats as "uint8", "uint16" or "float16". If saving fails, what was saved
+    there before is still whole.
+
+    >>> import tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     tf.io.save_weights({"w": tf.tensor([0.1, 2])}, folder, quantize="float16")
+    ...     round(tf.io.load_weights(folder)["w"][0].item(), 6)
+    0.099976
+    """
+    op = "save_weights"
+    path, quantize = as_path(folder, "folder", op), as_quantization(quantize, op)
+    if not isinstance(weights, Mapping) or not all(isinstance(name, str) for name in weights):
+        raise bad_argument(op, "weights", "map names to tensors", describe(weights), TypeError)
+    with Rules(()):
+        tensors = {name: as_tensor(value, name, op) for name, value in weights.items()}
+        with blaming(f"cannot save to {path}"):
+            write(path, WEIGHTS_FILE, {}, [encode(*pair, quantize) for pair in tensors.items()])
+
+
+def load_weights(path: PathLike) -> dict[str, Tensor]:
+    """The tensors that `save_weights` wrote, or any model's weights: from JSON, a folder or a zip.
+
+    >>> import tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     tf.io.save_weights({"steps": np.arange(3)}, folder)
+    ...     tf.io.load_weights(folder)
+    {'steps': Tensor([0, 1, 2], dtype=int32)}
+    """
+    found = opened(as_path(path, "path", "load_weights"), WEIGHTS_FILE, MODEL_FILE)
+    with found as source, blaming(source.label):
+        document = source.read_json(source.main)
+        require_known_version(document)
+        field(document, "weightsManifest", list, "the file")
+        return read_weights(source, document).model

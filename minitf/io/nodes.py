@@ -1,0 +1,150 @@
+"""The wiring of a functional model, from the form of either Keras 2 or Keras 3."""
+
+from __future__ import annotations
+
+import dataclasses
+import reprlib
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from minitf.io.documents import expect, field
+
+
+@dataclasses.dataclass(frozen=True)
+class Link:
+    """One output of one call of a layer."""
+
+    layer: str
+    call: int
+    output: int
+
+
+class Call(NamedTuple):
+    """The arguments of one call of a layer, with a `Link` for each tensor."""
+
+    arguments: list[Any]
+    keywords: dict[str, Any]
+
+    @property
+    def links(self) -> list[Link]:
+        return links_in([*self.arguments, *self.keywords.values()])
+
+
+def links_in(value: Any) -> list[Link]:
+    if isinstance(value, list):
+        return [link for item in value for link in links_in(item)]
+    return [value] if isinstance(value, Link) else []
+
+
+def replaced(value: Any, replace: Callable[[Link], Any]) -> Any:
+    if isinstance(value, list):
+        return [replaced(item, replace) for item in value]
+    return replace(value) if isinstance(value, Link) else value
+
+
+def _is_link(value: Any) -> bool:
+    return isinstance(value, list) and [*map(type, value[:3])] == [str, int, int]
+
+
+def _with_links(value: Any) -> Any:
+    if _is_link(value):
+        return Link(*value[:3])
+    if isinstance(value, list):
+        return [_with_links(item) for item in value]
+    if not isinstance(value, dict):
+        return value
+    if value.get("class_name") == "__keras_tensor__":
+        return _with_links(field(value.get("config"), "keras_history", list, "a tensor"))
+    if value.get("class_name") == "__tuple__":
+        items = value.get("config")
+        return _with_links(items.get("value") if isinstance(items, dict) else items)
+    by_key = [_with_links(value[key]) for key in sorted(value)]  # the order that Keras gives them
+    return by_key if links_in(by_key) else value
+
+
+def read_ends(config: dict[str, Any], key: str) -> list[Link]:
+    """A model's "input_layers" or "output_layers": one link, or a list or dict of them."""
+
+    def flat(value: Any) -> list[Any]:
+        return [x for item in value for x in flat(item)] if isinstance(value, list) else [value]
+
+    ends = flat(_with_links(config.get(key)))
+    if not ends or not all(isinstance(end, Link) for end in ends):
+        raise ValueError(f"{key!r} must name layers, but is {reprlib.repr(config.get(key))}")
+    return ends
+
+
+def read_calls(record: dict[str, Any], name: str) -> list[Call]:
+    owner = f"a call of layer {name!r}"
+    nodes = expect(record.get("inbound_nodes", []), list, f"the calls of layer {name!r}")
+    calls = []
+    for node in nodes:
+        if isinstance(node, dict) and "args" in node:
+            arguments = [*map(_with_links, field(node, "args", list, owner))]
+            keywords = expect(node.get("kwargs", {}), dict, owner)
+            # Keras 3 writes down this default, and then overrides it whenever the model is run.
+            keywords = {k: v for k, v in keywords.items() if k != "training" or v is not False}
+        else:
+            sources = [node[key] for key in sorted(node)] if isinstance(node, dict) else node
+            sources = [sources] if _is_link(sources) else expect(sources, list, owner)
+            if not sources or not all(map(_is_link, sources)):
+                raise ValueError(f"{owner} must name its inputs, but is {reprlib.repr(node)}")
+            links = _with_links(sources)
+            arguments = [links if links[1:] else links[0]]
+            keywords = expect((sources[0][3:] or [None])[0] or {}, dict, owner)
+        keywords = {key: _with_links(value) for key, value in keywords.items() if value is not None}
+        if not arguments and keywords:  # the input was passed by name
+            arguments = [keywords.pop(next(iter(keywords)))]
+        if not links_in(arguments):
+            raise ValueError(f"{owner} has no input")
+        calls.append(Call(arguments, keywords))
+    return calls
+
+
+# Keras 3 can spell out, as ops, the masks that our layers hand on by themselves.
+_MASK_OPS = {
+    "NotEqual", "Any", "All", "LogicalAnd", "LogicalOr", "ExpandDims", "Squeeze", "BroadcastTo",
+    "Concatenate", "Cast", "OnesLike", "ZerosLike",
+}  # fmt: skip
+
+
+def drop_spelled_out_masks(records: dict[str, Any], calls: dict[str, list[Call]]) -> set[str]:
+    """Remove those masks from `calls`, and return the names of the ops that served only them."""
+    ops = {
+        name
+        for name, record in records.items()
+        if record["class_name"] in _MASK_OPS
+        and (".ops" in str(record.get("module")) or record["class_name"] != "Concatenate")
+    }
+    # A comparison is the usual mask only if a layer makes the same one from the same tensor.
+    usual = [
+        [call.arguments[0], _masked_value(records[name])]
+        for name in calls
+        for call in calls[name]
+        if _masked_value(records[name]) is not None
+    ]
+    implied: set[str] = set()
+    for name in records:  # Keras lists an op after those that it reads
+        if name in ops and all(
+            call.arguments in usual
+            if records[name]["class_name"] == "NotEqual"
+            else records[name]["class_name"].endswith("Like")
+            or all(link.layer in implied for link in call.links)
+            for call in calls[name]
+        ):
+            implied.add(name)
+    real = [call for name in calls if name not in implied for call in calls[name]]
+    for call in real:
+        if all(link.layer in implied for link in links_in(call.keywords.get("mask"))):
+            call.keywords.pop("mask", None)
+    return implied - {link.layer for call in real for link in call.links}
+
+
+def _masked_value(record: Any) -> Any:
+    """The value that this layer, or the first such layer within it, treats as padding."""
+    config = record.get("config") if isinstance(record, dict) else None
+    if not isinstance(config, dict):
+        return None
+    if isinstance(config.get("layers"), list):
+        return next((v for v in map(_masked_value, config["layers"]) if v is not None), None)
+    return 0 if config.get("mask_zero") else config.get("mask_value")

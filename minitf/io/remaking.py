@@ -1,0 +1,130 @@
+"""One layer from its saved record. Only our own classes and the caller's can be named."""
+
+from __future__ import annotations
+
+import inspect
+import reprlib
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from minitf import layers
+from minitf.io import dialects, limits
+from minitf.io.documents import expect
+from minitf.layers import activating, constraining, initializing, regularizing
+from minitf.layers.base import Layer
+from minitf.layers.configs import setting_names
+from minitf.layers.recurrent import OwnCell
+
+# How to find the function for a setting whose name ends in one of these.
+_FINDERS: dict[str, Callable[[Any], Any]] = {
+    "activation": activating.get,
+    "initializer": initializing.get,
+    "regularizer": regularizing.get,
+    "constraint": constraining.get,
+}
+_HOLD_LAYERS = ("layer", "backward_layer", "cell", "cells")
+_UNVOUCHED_SIZES = ("n", "size", "strides", "pool_size", "dilation_rate", "padding", "cropping")
+
+
+def built_in_layers() -> dict[str, type[Layer]]:
+    found = {n: c for n, c in vars(layers).items() if isinstance(c, type) and issubclass(c, Layer)}
+    return {name: cls for name, cls in found.items() if name[0].isupper() and cls is not Layer}
+
+
+class Remaker:
+    """Notes what it cannot honour in `problems` and carries on, so that all are told at once."""
+
+    def __init__(
+        self, custom: Mapping[str, Any], keras3: bool, inner: Callable[[Any], Layer | None]
+    ) -> None:
+        self.custom, self.keras3 = custom, keras3
+        self.inner = inner  # makes a layer that is within another, and may be a whole model
+        self.built_in = built_in_layers()
+        self.problems: list[str] = []
+
+    def users(self, name: Any) -> Any:
+        """The caller's object of this name. Keras may have put "package>" in front."""
+        if not isinstance(name, str):
+            return None
+        return self.custom.get(name) or self.custom.get(name.rpartition(">")[2])
+
+    def layer(self, kind: str, config: dict[str, Any]) -> Layer | None:
+        where = f"layer {config.get('name')!r}"
+        cls = self.users(kind) or self.built_in.get(kind)
+        if cls is None:
+            self.problems.append(f"{where} is of the unknown class {kind!r}")
+            if isinstance(config.get("layer"), dict):
+                self.inner(config["layer"])
+            return None
+        if not (isinstance(cls, type) and issubclass(cls, Layer)):
+            raise ValueError(f"custom_objects[{kind!r}] must be a subclass of tf.layers.Layer")
+        config = dialects.modernized(kind, config, self.keras3)
+        if cls is not self.built_in.get(kind):
+            return self._users_layer(cls, config)
+
+        faults, settings, taken = len(self.problems), {}, setting_names(cls)
+        if issubclass(cls, OwnCell):
+            taken += setting_names(cls.cell_class)
+        for key, value in config.items():
+            if key not in taken or key == "weights":
+                if not dialects.does_nothing(kind, key, value):
+                    self.problems.append(f"{where} ({kind}) has {key!r}: {reprlib.repr(value)}")
+            elif value is not None or key == "merge_mode":  # elsewhere, null means the default
+                try:
+                    settings[key] = self._setting(key, value)
+                except (TypeError, ValueError) as error:
+                    self.problems.append(f"{where} ({kind}): {error}")
+        try:
+            return cls.from_config(settings) if len(self.problems) == faults else None
+        except (TypeError, ValueError) as error:
+            self.problems.append(f"{where} ({kind}): {error}")
+            return None
+
+    def _users_layer(self, cls: type[Layer], config: dict[str, Any]) -> Layer:
+        """Its config is its own affair, but for what every layer's has, which it may not take."""
+        taken = setting_names(cls)
+        common = {key: config.pop(key) for key in setting_names(Layer) if key in config}
+        for key, value in config.items():
+            is_layer = isinstance(value, dict) and value.get("class_name") in [*self.built_in]
+            if "from_config" not in vars(cls) and (is_layer or key.endswith(tuple(_FINDERS))):
+                if is_layer:
+                    config[key] = self.inner(value)
+                elif self.users(value):
+                    config[key] = self.users(value)
+        layer = cls.from_config(config | {k: v for k, v in common.items() if k in taken})
+        layer.name = expect(common.get("name", layer.name), str, "the name of a layer")
+        if common.get("trainable") is False:
+            layer.trainable = False
+        return layer
+
+    def _setting(self, key: str, value: Any) -> Any:
+        if key in _HOLD_LAYERS or (key.endswith("activation") and isinstance(value, dict)):
+            return [*map(self.inner, value)] if isinstance(value, list) else self.inner(value)
+        if key in _UNVOUCHED_SIZES and _largest(value) > limits.MAX_SETTING:
+            raise ValueError(f"{key} is over the limit, {limits.MAX_SETTING}")
+        find = _FINDERS.get(key.rpartition("_")[2])
+        if find is None:
+            return value
+        kind, config = value, {}
+        if isinstance(value, dict):
+            kind, config = value.get("class_name"), expect(value.get("config", {}), dict, key)
+        if users := self.users(kind):
+            if not inspect.isclass(users):
+                return users
+            return users.from_config(config) if hasattr(users, "from_config") else users(**config)
+        if isinstance(value, dict):
+            value = {
+                "class_name": kind,
+                "config": {k: v for k, v in config.items() if v is not None},
+            }
+        try:
+            return find(value)
+        except (TypeError, ValueError) as error:
+            settings = f", with {reprlib.repr(config)}" if config else ""
+            raise ValueError(f"{key} is {reprlib.repr(kind)}{settings}") from error
+
+
+def _largest(value: Any) -> float:
+    if isinstance(value, list):
+        return max(map(_largest, value), default=0)
+    return abs(value) if isinstance(value, int | float) else 0
