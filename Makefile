@@ -3,13 +3,16 @@ BIN := .venv/bin
 KERNELS := $(wildcard minitf/*.pyx minitf/kernels/*)
 SANITIZED := build/sanitize
 
-.PHONY: demo test sanitize lint docs bench clean
+.PHONY: demo test peers sanitize lint docs bench clean
 
 demo: .venv/has-minitf
 	$(BIN)/python -m minitf demo
 
 test: .venv/has-minitf .venv/has-test
 	$(BIN)/python -m pytest -q
+
+# Real TensorFlow.js and Keras, without which `make test` skips tests/peers. Needs Node and npm.
+peers: .venv/has-peers tests/peers/node_modules/.installed
 
 # The kernel tests, on a copy of the package that is built with bounds checks, ASan and UBSan.
 # Python itself is built without ASan, so the library has to be loaded first.
@@ -36,7 +39,7 @@ bench: .venv/has-minitf .venv/has-bench
 	$(BIN)/python -m benchmarks
 
 clean:
-	rm -rf .venv build dist docs/_build *.egg-info minitf/*.so
+	rm -rf .venv build dist docs/_build *.egg-info minitf/*.so tests/peers/node_modules
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
@@ -44,6 +47,10 @@ $(BIN)/python:
 # An editable install, repeated when a kernel changes so that the tests never run a stale build.
 .venv/has-minitf: pyproject.toml setup.py $(KERNELS) | $(BIN)/python
 	$(BIN)/python -m pip install -q -e .
+	touch $@
+
+tests/peers/node_modules/.installed: tests/peers/package.json
+	cd tests/peers && npm install --no-package-lock --ignore-scripts --no-audit --no-fund
 	touch $@
 
 # One extra of pyproject.toml. Asking pip for ".[extra]" would compile the kernels again.

@@ -168,11 +168,20 @@ class GlobalMaxPooling2D(_GlobalMax):
 class GlobalAveragePooling1D(_GlobalAverage):
     """The mean of each channel of a sequence. Masked steps do not count, and none at all give 0.
 
+    With `ignore_mask` they count like any other, as they always do in TensorFlow.js.
+
     >>> tf.layers.global_average_pooling1d()([[[1], [3], [0]]], mask=tf.tensor([[1, 1, 0]]))
     Tensor([[2.]], dtype=float32)
     """
 
     rank = 1
+
+    def __init__(self, *, ignore_mask: bool = False, **common: Any) -> None:
+        super().__init__(**common)
+        self.ignore_mask = as_flag(ignore_mask, "ignore_mask", type(self).__name__)
+
+    def call(self, x: Tensor, mask: Tensor | None = None) -> Tensor:
+        return super().call(x, None if self.ignore_mask else mask)
 
 
 class GlobalAveragePooling2D(_GlobalAverage):
