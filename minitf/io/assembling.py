@@ -88,7 +88,7 @@ class Assembler:
         return layer
 
     def _model(self, kind: str, record: dict[str, Any]) -> Model | None:
-        config = record.get("config")
+        config: Any = record.get("config")
         if kind == "Sequential" and isinstance(config, list):
             config = {"layers": config}
         records = field(config, "layers", list, "a model")

@@ -34,7 +34,7 @@ class Describer:
         is_ours = cls is self.built_in.get(cls.__name__)
         if not is_ours:
             self._note_custom(cls, cls.__name__ in self.built_in, layer)
-        config = {"name": layer.name} | layer.get_config()
+        config: dict[str, Any] = {"name": layer.name} | layer.get_config()
         if isinstance(layer, InputLayer):
             config.pop("trainable", None)
         for key, plain in list(config.items()):
@@ -48,9 +48,8 @@ class Describer:
                 del config[key]  # it has done its work, and need not be found again
             elif plain is None and is_ours and key != "merge_mode":
                 del config[key]
-            elif callable(held) or any(isinstance(item, Layer) for item in as_list(held)):
-                if is_ours or plain == as_plain(held):  # else the user has a form of their own
-                    config[key] = self._setting(held, layer)
+            elif any(map(callable, as_list(held))) and (is_ours or plain == as_plain(held)):
+                config[key] = self._setting(held, layer)  # unless the user has a form of their own
         for key, value in config.items():
             require_json(value, f"the setting {key!r} of layer {layer.name!r}")
         return {"class_name": cls.__name__, "config": config}
@@ -99,7 +98,8 @@ class Describer:
             )
         connections = model._all_connections()
         if isinstance(model, Sequential):
-            config = {"name": model.name, "layers": [self.record(c.layer) for c in connections]}
+            config: dict[str, Any] = {"name": model.name}
+            config["layers"] = [self.record(c.layer) for c in connections]
             if model._shape_was_guessed:
                 config["build_input_shape"] = list(model.inputs[0].shape)
             return {"class_name": "Sequential", "config": config}

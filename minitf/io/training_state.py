@@ -11,8 +11,7 @@ from minitf.core.tensor import Tensor
 from minitf.io.documents import expect, field
 from minitf.layers.configs import setting_names, squashed
 from minitf.layers.models import Model
-from minitf.layers.objectives import _LOSSES as LOSSES
-from minitf.layers.objectives import _METRICS as METRICS
+from minitf.layers.objectives import LOSSES, METRICS
 from minitf.ops import losses
 from minitf.train.optimizer import EPSILON
 
