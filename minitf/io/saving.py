@@ -6,7 +6,6 @@ import collections
 import json
 from typing import Any
 
-import minitf
 from minitf.core.arguments import as_flag
 from minitf.core.recorders import Rules
 from minitf.io.assembling import Assembler
@@ -28,8 +27,7 @@ def save_model(
     path = path.parent if path.name == MODEL_FILE and not path.is_dir() else path
     with blaming(f"cannot save to {path}"), Rules(()):
         describer = Describer()
-        generator = f"minitf {minitf.__version__}"
-        topology = describer.record(model) | {"keras_version": generator, "backend": "minitf"}
+        topology = describer.record(model) | {"keras_version": "minitf", "backend": "minitf"}
         names = collections.Counter(variable.name for variable in model.weights)
         if repeated := [name for name, count in names.items() if count > 1]:
             raise ValueError(
@@ -41,7 +39,7 @@ def save_model(
         with blaming("it could not be loaded again"):
             Assembler(json.loads(json.dumps(topology)), values, describer.custom).model()
 
-        document: dict[str, Any] = {"format": "layers-model", "generatedBy": generator}
+        document: dict[str, Any] = {"format": "layers-model", "generatedBy": "minitf"}
         document["modelTopology"] = topology
         weights = [encode(name, value, quantize) for name, value in values.items()]
         if include_optimizer:
