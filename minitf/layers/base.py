@@ -18,7 +18,7 @@ from minitf.core.dtypes import FLOATS, as_dtype, defaults
 from minitf.core.errors import bad_argument, describe
 from minitf.core.recorders import Rules
 from minitf.core.tensor import Tensor
-from minitf.layers import regularizing
+from minitf.layers import logits, regularizing
 from minitf.layers.configs import Configurable
 from minitf.layers.context import context, masks
 from minitf.layers.probing import probe
@@ -149,7 +149,8 @@ class Layer(Weighted, Configurable):
         outputs = as_list(y)
         for i, each in enumerate(as_list(mask)[: len(outputs)]):
             if each is not None:
-                outputs[i] = outputs[i].clone()  # it may be the caller's own tensor
+                # A clone, since it may be the caller's own tensor.
+                outputs[i] = logits.carried(outputs[i], outputs[i].clone())
                 masks.put(outputs[i], each)
         return outputs if isinstance(y, list | tuple) else outputs[0]
 

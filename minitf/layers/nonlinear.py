@@ -191,7 +191,7 @@ class Softmax(_ShapeKeeping):
             real = mask.cast("bool").reshape(mask.shape + (1,) * (x.rank - mask.rank))
             x = where(real, x, -1e9)  # finite, so that a row with nothing real gives no NaN
         if len(axes) == 1:
-            return x.softmax(axes[0])
+            return activating.softmax(x, axes[0])
         return (x - x.logsumexp(axes, keep_dims=True)).exp()
 
 

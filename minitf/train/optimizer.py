@@ -194,7 +194,11 @@ class Optimizer(metaclass=_OptimizerType):
             )
         return named[0]
 
-    def _step(self, gradients: dict[Variable, Tensor]) -> None:
+    def _step(
+        self,
+        gradients: dict[Variable, Tensor],
+        constraints: Mapping[Variable, Callable[[Tensor], Tensor]] | None = None,
+    ) -> None:
         """Everything is computed before anything is assigned, so an error changes nothing."""
         self._require_usable("apply_gradients")
         for variable in gradients:
@@ -204,10 +208,23 @@ class Optimizer(metaclass=_OptimizerType):
         before = self._state.find(list(gradients), self.initial_state)
         with default_dtype("float32"):  # or a float64 default would promote float32 variables
             after = {v: self.update(v.clone(), dv, *before[v]) for v, dv in gradients.items()}
+            for v, constrain in constraints.items() if constraints else ():
+                if v in after:  # a scratch variable checks the result, as `assign` will
+                    scratch = Variable(v, False, v.name)
+                    scratch.assign(constrain(after[v][0]))
+                    after[v] = scratch.clone(), *after[v][1:]
+        iterations = self.iterations + 1
+        try:
+            self._commit(after, iterations)
+        except KeyboardInterrupt:
+            self._commit(after, iterations)  # twice does no harm, and half a step would
+            raise
+
+    def _commit(self, after: dict[Variable, tuple[Tensor, ...]], iterations: int) -> None:
         for variable, (value, *slots) in after.items():
             variable.assign(value)
             self._state.put(variable, slots)
-        self.iterations += 1
+        self.iterations = iterations
 
 
 def blend(average: Tensor, latest: Tensor, decay: float) -> Tensor:

@@ -1,0 +1,39 @@
+"""Remembers the logits behind probabilities, while a model's loss is being computed.
+
+The softmax of a confidently wrong answer rounds to 0. The log of that is infinite, and if it is
+clipped first, it has no gradient. From the logits, both come out right.
+"""
+
+from __future__ import annotations
+
+import threading
+
+from minitf.core.tensor import Tensor
+from minitf.core.weak import WeakMap
+
+
+class _Notes(threading.local):
+    # The activation's name, and its input. None outside a loss, so inference keeps nothing extra.
+    current: WeakMap[tuple[str, Tensor]] | None = None
+
+
+notes = _Notes()
+
+
+def noted(probabilities: Tensor, activation: str, logits: Tensor) -> Tensor:
+    """`probabilities`, with a note of where they came from."""
+    if notes.current is not None:
+        notes.current.put(probabilities, (activation, logits))
+    return probabilities
+
+
+def behind(probabilities: Tensor, activation: str) -> Tensor | None:
+    """The logits, if `probabilities` came straight from that activation."""
+    note = notes.current and notes.current.get(probabilities)
+    return note[1] if note and note[0] == activation and not note[1].is_disposed else None
+
+
+def carried(old: Tensor, new: Tensor) -> Tensor:
+    """`new`, which is `old` cloned or reshaped around its classes, with the note that `old` had."""
+    note = notes.current and notes.current.get(old)
+    return noted(new, note[0], note[1].reshape(new.shape)) if note else new

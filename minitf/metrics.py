@@ -1,0 +1,36 @@
+"""Scores of predictions against labels, as functions of `(y_true, y_pred)`."""
+
+from minitf.core.javascript import javascript_module as _javascript_module
+from minitf.layers.loss_functions import (
+    binary_crossentropy,
+    categorical_crossentropy,
+    cosine_proximity,
+    mean_absolute_error,
+    mean_absolute_percentage_error,
+    mean_squared_error,
+    sparse_categorical_crossentropy,
+)
+from minitf.layers.metric_functions import (
+    binary_accuracy,
+    categorical_accuracy,
+    precision,
+    r2_score,
+    recall,
+    sparse_categorical_accuracy,
+    sparse_top_k_categorical_accuracy,
+    top_k_categorical_accuracy,
+)
+
+mse = MSE = mean_squared_error
+mae = MAE = mean_absolute_error
+mape = MAPE = mean_absolute_percentage_error
+
+__all__ = [
+    "MAE", "MAPE", "MSE", "binary_accuracy", "binary_crossentropy", "categorical_accuracy",
+    "categorical_crossentropy", "cosine_proximity", "mae", "mape", "mean_absolute_error",
+    "mean_absolute_percentage_error", "mean_squared_error", "mse", "precision", "r2_score",
+    "recall", "sparse_categorical_accuracy", "sparse_categorical_crossentropy",
+    "sparse_top_k_categorical_accuracy", "top_k_categorical_accuracy",
+]  # fmt: skip
+
+_javascript_module(__name__)
