@@ -195,7 +195,7 @@ class Model(Network):
 
 
 def model(inputs: Any, outputs: Any, name: str | None = None) -> Model:
-    """The model that leads from one or more `tf.input`s to one or more outputs of layers.
+    """The model that leads from one or more inputs to one or more outputs of layers.
 
     >>> x = tf.input([4])
     >>> residual = tf.model(x, tf.layers.add()([x, tf.layers.dense(units=4)(x)]))

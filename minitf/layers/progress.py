@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import numbers
 import shutil
 import sys
@@ -80,7 +81,7 @@ class Progress:
 
 def figures(logs: Mapping[str, Any]) -> list[str]:
     return [
-        f"{printable(name)} {value:{'.4f' if 1e-3 <= abs(value) < 1e5 or not value else '.2e'}}"
+        f"{printable(name)} {value:{'.4f' if 1e-3 <= math.fabs(value) < 1e5 or not value else '.2e'}}"
         for name, value in logs.items()
         if isinstance(value, numbers.Real)
     ]

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from itertools import pairwise
+
 from minitf.layers.network import Network
 from minitf.layers.progress import printable
 from minitf.layers.symbolic import Connection, as_list
@@ -18,7 +20,7 @@ def summary_lines(model: Network) -> list[str]:
     for connection in model._all_connections():
         calls.setdefault(connection.layer, []).append(connection)
     chain = [x.connection for x in model.inputs[:1]] + model.connections
-    is_chain = all([x.connection for x in b.sources] == [a] for a, b in zip(chain, chain[1:]))
+    is_chain = all([x.connection for x in b.sources] == [a] for a, b in pairwise(chain))
     rows = [["Layer", "Type", "Output shape", "Params", "" if is_chain else "Reads"]]
     for layer in model.layers:
         own = calls.get(layer, [])
