@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import numbers
 import shutil
 import sys
@@ -81,10 +80,14 @@ class Progress:
 
 def figures(logs: Mapping[str, Any]) -> list[str]:
     return [
-        f"{printable(name)} {value:{'.4f' if 1e-3 <= math.fabs(value) < 1e5 or not value else '.2e'}}"
+        f"{printable(name)} {_rounded(float(value))}"
         for name, value in logs.items()
         if isinstance(value, numbers.Real)
     ]
+
+
+def _rounded(value: float) -> str:
+    return f"{value:.4f}" if 1e-3 <= abs(value) < 1e5 or not value else f"{value:.2e}"
 
 
 def _duration(seconds: float) -> str:
