@@ -41,5 +41,11 @@ class _Text(str):
     __repr__ = str.__str__
 
 
+def _skip_aliases(app, kind, name, thing, skip, options):
+    """`dense` is `Dense` again."""
+    return True if inspect.isclass(thing) and name != thing.__name__ else None
+
+
 def setup(app):
+    app.connect("autodoc-skip-member", _skip_aliases)
     app.connect("autodoc-process-signature", _as_written)

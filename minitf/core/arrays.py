@@ -53,7 +53,8 @@ def _gather(value: Any, name: str, op: str) -> Array:
     if hasattr(value, "__dlpack__") and not hasattr(value, "__array__"):
         value = np.from_dlpack(value)
     try:
-        array = np.asarray(value)
+        # NumPy would try to bring str and bytes to one encoding.
+        array = np.asarray(value, object if isinstance(first_leaf(value), str | bytes) else None)
     except ValueError:
         must = "have rows of equal length"
         raise bad_argument(op, name, must, f"the ragged {describe(value)}") from None
@@ -66,6 +67,8 @@ def _gather(value: Any, name: str, op: str) -> Array:
             return np.array([*map(_as_text, leaves)], object).reshape(items.shape)
         if all(isinstance(leaf, numbers.Real | np.bool_) for leaf in leaves):
             return np.array([*map(_as_float, leaves)]).reshape(items.shape)
+    if any(isinstance(leaf, list | tuple) for leaf in leaves):
+        raise bad_argument(op, name, "have rows of equal length", f"the ragged {describe(value)}")
     must = "be a Tensor, an array, or (lists of) all numbers or all text"
     raise bad_argument(op, name, must, describe(value), TypeError)
 

@@ -12,6 +12,7 @@ from minitf.io.assembling import Assembler
 from minitf.io.describing import Describer, require_json
 from minitf.io.documents import blaming, listed
 from minitf.io.encoding import as_quantization, encode
+from minitf.io.portability import warn_of_differences
 from minitf.io.sources import MODEL_FILE, PathLike, as_path
 from minitf.io.training_state import describe_training, optimizer_state
 from minitf.io.writing import write
@@ -50,4 +51,5 @@ def save_model(
         if metadata := getattr(model, "metadata", None):
             require_json(metadata, "model.metadata")
             document["userDefinedMetadata"] = metadata
+        warn_of_differences(model)
         write(path, MODEL_FILE, document, weights)

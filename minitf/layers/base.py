@@ -132,7 +132,7 @@ class Layer(Weighted, Configurable):
         if mask is None:
             mask = _each(x, masks.get)
             mask = None if isinstance(mask, list) and all(m is None for m in mask) else mask
-        wanted = _parameters(type(self))
+        wanted = _parameters(type(self).call)
         if "training" in wanted:
             keywords["training"] = context.training
         if "mask" in wanted:
@@ -286,5 +286,5 @@ def _default_name(kind: str) -> str:
 
 
 @functools.cache
-def _parameters(cls: type[Layer]) -> frozenset[str]:
-    return frozenset(inspect.signature(cls.call).parameters)
+def _parameters(call: Any) -> frozenset[str]:
+    return frozenset(inspect.signature(call).parameters)

@@ -20,7 +20,7 @@ def probe(
 ) -> PartialShape | list[PartialShape]:
     """The shape of what `call` returns for inputs of `shapes`, or a list of shapes."""
     each = shapes if isinstance(shapes, list) else [shapes]
-    tries = NO_BATCH if empty else SMALL_BATCHES
+    tries = list(NO_BATCH if empty else SMALL_BATCHES)
     if empty and all(None not in shape[1:] for shape in each):
         tries = tries[:1]
     results = []

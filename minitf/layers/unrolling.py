@@ -16,7 +16,7 @@ Step: TypeAlias = Callable[[Tensor, list[Tensor]], tuple[Tensor, list[Tensor]]]
 
 
 class RNNCell(Layer):
-    """One step of a recurrent layer: `call` takes [x, *states] and returns [output, *states].
+    """One step of a recurrent layer: `call` takes `[x, *states]`, and returns `[y, *states]`.
 
     A subclass sets `state_size`, and `output_size` if that is not the size of its first state.
 

@@ -8,6 +8,7 @@ from typing import Any
 from minitf.core.arguments import as_choice
 from minitf.core.errors import bad_argument
 from minitf.core.tensor import Tensor
+from minitf.layers import logits
 from minitf.layers.base import Layer
 from minitf.layers.configs import as_plain
 from minitf.layers.context import context, masks
@@ -175,7 +176,7 @@ class TimeDistributed(Layer):
             mask = mask.any(list(range(2, mask.rank)))
         outputs = []
         for y in as_list(self.layer(folded)):
-            outputs.append(y.reshape([batch, steps, *y.shape[1:]]))
+            outputs.append(logits.carried(y, y.reshape([batch, steps, *y.shape[1:]])))
             if (inner := masks.get(y)) is not None:
                 masks.put(outputs[-1], inner.reshape([batch, steps, *inner.shape[1:]]))
             elif mask is not None:

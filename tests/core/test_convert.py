@@ -96,3 +96,9 @@ def test_default_dtype_is_per_thread_and_restored_after_an_error():
 def test_default_dtype_must_be_a_float():
     with pytest.raises(ValueError, match="float32 or float64"), tf.default_dtype("int32"):
         pass
+
+
+def test_text_and_bytes_can_be_mixed_but_not_ragged():
+    assert tf.tensor(["猫", b"\xc3\xa9"]).array() == ["猫", "é"]
+    with pytest.raises(ValueError, match="equal length"):
+        tf.tensor([["a", "b"], ["c"]])

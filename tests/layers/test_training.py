@@ -240,3 +240,10 @@ def test_summary():
     stack(tf.layers.dense(2, name="a", trainable=False), line()).summary(print_fn=lines.append)
     assert lines[3].split() == ["a", "Dense", "(frozen)", "(None,", "2)", "8"]
     assert lines[-2:] == ["Trainable params: 3", "Non-trainable params: 8"]
+
+
+def test_a_confidently_wrong_softmax_learns_within_time_distributed():
+    inner = tf.layers.dense(2, "softmax", weights=[[[100.0, -100.0]], [0.0, 0.0]])
+    model = tf.sequential([tf.layers.time_distributed(inner, input_shape=[1, 1])])
+    model.compile("sgd", "categorical_crossentropy")
+    assert model.train_on_batch([[[1.0]]], [[[0.0, 1.0]]]) == pytest.approx(200)

@@ -1,5 +1,6 @@
 """Real TensorFlow.js loads what we save, we load what it saves, and the predictions agree."""
 
+import contextlib
 import shutil
 
 import numpy as np
@@ -39,6 +40,12 @@ OURS_THERE = BOTH_WAYS | {
     "masked-to-zero": "it ignores zero_output_for_mask",
     "masked-average": "it averages the padding too",
 }
+# Where it would go wrong in silence, saving warns. Anywhere else, a warning is an error.
+WARNED = (OURS_THERE.keys() - BOTH_WAYS.keys() - {"bidirectional-unlike"}) | {
+    "conv1d-first",
+    "depthwise_conv2d-dilated",
+    "batch_normalization-axis",
+}
 
 QUANTIZED = {f"convolutional-{dtype}": dtype for dtype in ("uint8", "uint16", "float16")}
 
@@ -62,7 +69,8 @@ def exchange(tmp_path_factory):
     for label, case in cases.items():
         model = models[label] = build(case["recipe"], tf.layers, tf.input, tf.model, tf.sequential)
         model.set_weights([random_weight(rng, w.name, w.shape) for w in model.weights])
-        model.save(folder / label / "ours", quantize=QUANTIZED.get(label))
+        with pytest.warns(match="mishandles") if label in WARNED else contextlib.nullcontext():
+            model.save(folder / label / "ours", quantize=QUANTIZED.get(label))
     return folder, models, run_peer(["node", HERE / "tfjs_side.js"], folder, cases)
 
 
