@@ -128,9 +128,10 @@ class Network(Layer):
         x = declared.connection.layer._as_input(value)
         x = x[0].stack(x[1:]) if isinstance(x, list) else x
         self._require_fit(x.shape, declared)
-        if x.dtype != declared.dtype and not (x.dtype in FLOATS and declared.dtype in FLOATS):
-            if x.dtype != "int32" or declared.dtype not in FLOATS:  # indices must stay exact
-                x = x.cast(declared.dtype)
+        # Floats keep their precision, and int32 indices stay exact.
+        will_do = declared.dtype in FLOATS and x.dtype in (*FLOATS, "int32")
+        if x.dtype != declared.dtype and not will_do:
+            x = x.cast(declared.dtype)
         return x  # type: ignore[no-any-return]
 
     def _require_fit(self, shape: Sequence[int | None], declared: SymbolicTensor) -> None:
