@@ -1,45 +1,122 @@
-"""Time each workload in each library, in turns, and print ratios of the medians."""
+"""Time each workload in each library, in turns, and print ratios of the medians as Markdown."""
 
 from __future__ import annotations
 
 import argparse
+import importlib.util
+import os
 import statistics
-import time
 
-import numpy as np
-
-import minitf as tf
+from benchmarks import workloads
+from benchmarks.measuring import medians, peak_while_training
 from benchmarks.worker import Worker
-from benchmarks.workloads import WORKLOADS
+from benchmarks.workloads import Kernel
 
-SETTLE_SECONDS = 0.15  # idle threads spin for about this long, and would slow the next turn
+PEERS = {
+    "torch": "PyTorch",
+    "numpy": "NumPy",
+    "jax": "JAX",
+    "jax_jit": "JAX jit",
+    "autograd": "autograd",
+}
+LIMITS = {  # the quickest that any library does these is taken for the machine's limit
+    "copy": Kernel("copy", "add", ((32 * workloads.M,), ())),
+    "gemm": Kernel("gemm", "matmul", ((2048, 2048), (2048, 2048))),
+}
+
+
+def parse() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser.add_argument("only", nargs="*", help="run just the rows that contain one of these")
+    parser.add_argument("--peers", default=",".join(PEERS), help="with commas; torch always runs")
+    parser.add_argument("--turns", type=int, default=7)
+    parser.add_argument("--threads", type=int, default=min(2, os.cpu_count() or 1))
+    parser.add_argument("--chart", metavar="FILE", help="also draw the ratios to PyTorch")
+    return parser.parse_args()
+
+
+class Report:
+    def __init__(self, options: argparse.Namespace) -> None:
+        self.only, self.turns = options.only, options.turns
+        asked = [name for name in PEERS if name in ["torch", *options.peers.split(",")]]
+        self.peers = [name for name in asked if importlib.util.find_spec(name.partition("_")[0])]
+        self.workers = {name: Worker(name, options.threads) for name in ["minitf", *self.peers]}
+        self.pair = {name: self.workers[name] for name in ("minitf", "torch")}
+        self.workers["serial"] = Worker("minitf", 1)
+        self.times: dict[str, dict[str, float]] = {}
+        self.limits: dict[str, float] = {}
+
+    def find_limits(self) -> None:
+        for kind, workload in LIMITS.items():
+            workers = {n: w for n, w in self.workers.items() if n in ("minitf", "torch", "numpy")}
+            times, size = medians(workload, workers, self.turns)
+            self.limits[kind] = workload.least_work(size)[1] / min(times.values())
+        copy, gemm = (rate / 1e9 for rate in self.limits.values())
+        print(
+            f"This machine copies {copy:.0f} GB/s in memory, and multiplies at {gemm:.0f} GFLOP/s."
+        )
+
+    def table(self, rows: list[workloads.Workload], with_all: bool) -> None:
+        peers = self.peers if with_all else ["torch"]
+        heading = ["workload", "µs", "target", *(f"/ {PEERS[name]}" for name in peers)]
+        heading += ["thread gain", "of limit", "10x work", "10x / PyTorch"] * with_all
+        rows = [
+            row for row in rows if not self.only or any(part in row.label for part in self.only)
+        ]
+        if rows:
+            print(f"\n| {' | '.join(heading)} |\n|---|{'--:|' * (len(heading) - 1)}")
+        for workload in rows:
+            times, size = medians(workload, self.workers if with_all else self.pair, self.turns)
+            ours, self.times[workload.label] = times["minitf"], times
+            cells = [
+                workload.label,
+                f"{ours * 1e6:,.{int(ours < 1e-4)}f}",
+                str(workload.target or ""),
+            ]
+            cells += [f"{ours / times[name]:.2f}" if name in times else "" for name in peers]
+            if self.ratio(workload) > (workload.target or float("inf")):
+                cells[3] = f"**{cells[3]}**"
+            if with_all:
+                cells += [f"{times['serial'] / ours:.2f}", *self._scaling(workload, ours, size)]
+            print(f"| {' | '.join(cells)} |", flush=True)
+
+    def _scaling(self, workload: workloads.Workload, ours: float, size: int) -> list[str]:
+        if workload not in workloads.KERNELS or not isinstance(workload, Kernel) or self.only:
+            return ["", "", ""]
+        kind, work = workload.least_work(size)
+        large, _ = medians(workload.tenfold(), self.pair, max(3, self.turns // 2))
+        growth, ratio = large["minitf"] / ours, large["minitf"] / large["torch"]
+        return [f"{work / ours / self.limits[kind]:.0%}", f"{growth:.1f}x", f"{ratio:.2f}"]
+
+    def ratio(self, workload: workloads.Workload) -> float:
+        return self.times[workload.label]["minitf"] / self.times[workload.label]["torch"]
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-    parser.add_argument("only", nargs="?", default="", help="run the rows that contain this text")
-    parser.add_argument("--turns", type=int, default=7)
-    options = parser.parse_args()
+    options = parse()
+    report = Report(options)
+    print(
+        f"{options.threads} threads. Ratios are minitf's time over the other's; bold misses its target."
+    )
+    if not options.only:
+        report.find_limits()
+    main_rows = [*workloads.KERNELS, *workloads.MODELS]
+    report.table(main_rows, with_all=True)
+    report.table([*workloads.AWKWARD, *workloads.DISTURBED], with_all=False)
+    if options.only:
+        return
+    mean = statistics.geometric_mean(map(report.ratio, workloads.KERNELS))
+    print(f"\nThe geometric mean of the kernel rows is {mean:.2f} of PyTorch's time.")
+    ours, theirs = (peak_while_training(name, options.threads) for name in ("minitf", "torch"))
+    print(
+        f"A process that trains the CNN peaks at {ours:.0f} MB, against PyTorch's {theirs:.0f} MB."
+    )
+    if options.chart:
+        from benchmarks.chart import save_chart  # which needs Matplotlib
 
-    threads = tf.get_num_threads()
-    lineup = [("minitf", threads), ("numpy", threads), ("torch", threads), ("minitf", 1)]
-    workers = [Worker(*entry) for entry in lineup]
-    print(f"float32, {threads} threads. Ratios are minitf's time over the other's.\n")
-    print("| workload | minitf, us | / NumPy | / PyTorch | gain from threads |")
-    print("|---|--:|--:|--:|--:|")
-    for workload in (each for each in WORKLOADS if options.only in each.label):
-        ours, *theirs = [worker.prepare(workload) for worker in workers]
-        for result in theirs:
-            np.testing.assert_allclose(ours, result, 1e-3, 1e-5, err_msg=workload.label)
-        turns = [[_turn(worker) for worker in workers] for _ in range(options.turns)]
-        mine, numpy, torch, serial = map(statistics.median, zip(*turns))
-        ratios = " | ".join(f"{ratio:.2f}" for ratio in (mine / numpy, mine / torch, serial / mine))
-        print(f"| {workload.label} | {mine * 1e6:,.1f} | {ratios} |", flush=True)
-
-
-def _turn(worker: Worker) -> float:
-    time.sleep(SETTLE_SECONDS)
-    return worker.time()
+        save_chart(
+            [(row.label, report.ratio(row), row.target or 1) for row in main_rows], options.chart
+        )
 
 
 if __name__ == "__main__":

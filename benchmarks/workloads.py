@@ -2,49 +2,124 @@
 
 from __future__ import annotations
 
-import itertools
-from dataclasses import dataclass
+import dataclasses
+import math
 
 import numpy as np
 
+from benchmarks import networks
+
 M = 2**20
-LEARNING_RATE, MOMENTUM, EPSILON = 0.01, 0.9, 1e-3
+MATRIX, IMAGES = (4096, 1024), (64, 32, 32, 64)
 
 
-@dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True)
 class Kernel:
     label: str
     op: str
     shapes: tuple[tuple[int, ...], ...]
+    target: float | None = None  # the most that our time should be, over PyTorch's
+    dtype: str = "float32"
 
     def arrays(self) -> list[np.ndarray]:
         random = np.random.default_rng(0)
-        return [random.uniform(0.5, 2, shape).astype(np.float32) for shape in self.shapes]
+        values = [random.random(shape, np.float32) * 1.5 + 0.5 for shape in self.shapes]
+        return [(v * 100 if self.dtype == "int32" else v).astype(self.dtype) for v in values]
+
+    def tenfold(self) -> Kernel:
+        """The same op with ten times the work."""
+
+        def grown(shape: tuple[int, ...]) -> tuple[int, ...]:
+            if self.op in ("matmul", "add_transposed"):
+                root = 10 ** (1 / (3 if self.op == "matmul" else 2))
+                return tuple(round(size * root) for size in shape)
+            return (10 * shape[0], *shape[1:]) if shape == self.shapes[0] else shape
+
+        return dataclasses.replace(self, shapes=tuple(map(grown, self.shapes)), target=None)
+
+    def least_work(self, result_size: int) -> tuple[str, float]:
+        """Flops for a product, and else bytes: each input read once, and the result written."""
+        if self.op == "matmul":
+            return "gemm", 2 * result_size * self.shapes[0][-1]
+        return "copy", (sum(map(math.prod, self.shapes)) + result_size) * np.dtype(
+            self.dtype
+        ).itemsize
 
 
-@dataclass(frozen=True)
-class Training:
-    """A step of momentum on a perceptron, with batch norm and relu after each hidden layer."""
-
+@dataclasses.dataclass(frozen=True)
+class Network:
     label: str
-    widths: tuple[int, ...]
-    batch: int
+    layers: networks.Layers
+    input_shape: tuple[int, ...]
+    target: float
+    training: bool = True
+    disturbance: str = ""  # "process" runs beside it, or "matmul" between its steps
 
     def arrays(self) -> list[np.ndarray]:
-        """The images, their one-hot labels, and then each layer's weights."""
+        """The images, their one-hot labels, and then each kernel."""
         random = np.random.default_rng(0)
-        images = random.normal(size=(self.batch, self.widths[0]))
-        labels = np.eye(self.widths[-1])[random.integers(self.widths[-1], size=self.batch)]
-        weights = [random.normal(0, m**-0.5, (m, n)) for m, n in itertools.pairwise(self.widths)]
-        return [array.astype(np.float32) for array in (images, labels, *weights)]
+        classes = self.layers[-1][1]
+        labels = np.eye(classes)[random.integers(classes, size=self.input_shape[0])]
+        shapes = networks.kernel_shapes(self.layers, self.input_shape)
+        kernels = [random.normal(0, (2 / fan_in) ** 0.5, shape) for shape, fan_in in shapes]
+        return [
+            a.astype(np.float32) for a in (random.normal(size=self.input_shape), labels, *kernels)
+        ]
 
 
-WORKLOADS: list[Kernel | Training] = [
-    Kernel("add, 16 elements", "add", ((16,), (16,))),
-    Kernel("[4096,1024] + [1024]", "add", ((4096, 1024), (1024,))),
-    Kernel("exp, 4M", "exp", ((4 * M,),)),
-    Kernel("sum, 4M", "sum", ((4096, 1024),)),
-    Kernel("batch norm [64,32,32,64]", "batch_norm", ((64, 32, 32, 64), *[(64,)] * 4)),
-    Kernel("matmul 1024^3", "matmul", ((1024, 1024), (1024, 1024))),
-    Training("step of MLP 784-256-128-10, batch 128", (784, 256, 128, 10), 128),
+Workload = Kernel | Network
+
+KERNELS = [
+    Kernel("add, 16 elements", "add", ((16,), (16,)), 1.3),
+    Kernel("add, 64K", "add", ((2**16,), (2**16,)), 1.1),
+    Kernel("add, 4M", "add", ((4 * M,), (4 * M,)), 1.1),
+    Kernel("[4096,1024] + [1024]", "add", (MATRIX, (1024,)), 1.0),
+    Kernel("[1M,3] * [3]", "mul", ((M, 3), (3,)), 0.25),
+    Kernel("a + b.T, 2048²", "add_transposed", ((2048, 2048), (2048, 2048)), 0.5),
+    Kernel("exp, 1M", "exp", ((M,),), 0.7),
+    Kernel("tanh, 1M", "tanh", ((M,),), 0.4),
+    Kernel("sigmoid, 1M", "sigmoid", ((M,),), 0.9),
+    Kernel("pow, 1M", "pow", ((M,), (M,)), 0.6),
+    Kernel("atan2, 1M", "atan2", ((M,), (M,)), 0.5),
+    Kernel("mod, 1M", "mod", ((M,), (M,)), 0.6),
+    Kernel("sum of [4096,1024]", "sum", (MATRIX,), 1.1),
+    Kernel("sum on axis 0", "sum0", (MATRIX,), 1.0),
+    Kernel("sum on axis 1", "sum1", (MATRIX,), 1.2),
+    Kernel("max on axis 1", "max1", (MATRIX,), 1.3),
+    Kernel("argmax on axis 1", "argmax1", (MATRIX,), 0.25),
+    Kernel("softmax [4096,1000]", "softmax", ((4096, 1000),), 0.9),
+    Kernel("batch norm [64,32,32,64]", "batch_norm", (IMAGES, *[(64,)] * 4), 1.0),
+    Kernel("batch norm, training both ways", "batch_norm_training", (IMAGES, IMAGES), 0.95),
+    Kernel("matmul 1024³", "matmul", ((1024, 1024), (1024, 1024)), 1.05),
+]
+MLP = Network("step of MLP 784-256-128-10, batch 128", networks.MLP, (128, 784), 0.75)
+CNN = Network("step of CNN, 28x28, batch 64", networks.CNN, (64, 28, 28, 1), 0.9)
+MODELS = [
+    Kernel("1,000 tiny ops, both ways", "chain", ((16,), (16,)), 1.0),
+    Network("step of MLP 64-32-10, batch 32", networks.TINY_MLP, (32, 64), 0.35),
+    MLP,
+    CNN,
+    Network("MobileNetV2, 224x224, batch 1", networks.MOBILENET, (1, 224, 224, 3), 1.0, False),
+]
+AWKWARD = [
+    Kernel("float64 add, 4M", "add", ((4 * M,), (4 * M,)), None, "float64"),
+    Kernel("float64 exp, 1M", "exp", ((M,),), None, "float64"),
+    Kernel("float64 sum, 4M", "sum", (MATRIX,), None, "float64"),
+    Kernel("float64 matmul 512³", "matmul", ((512, 512), (512, 512)), None, "float64"),
+    Kernel("int32 add, 4M", "add", ((4 * M,), (4 * M,)), None, "int32"),
+    Kernel("int32 sum, 4M", "sum", (MATRIX,), None, "int32"),
+    Kernel("[1021,1031] + [1021,1]", "add", ((1021, 1031), (1021, 1)), 2),
+    Kernel("matmul [509,1021] x [1021,251]", "matmul", ((509, 1021), (1021, 251)), 2),
+    Kernel("exp of every other element, 1M", "exp_strided", ((2 * M,),), 2),
+    Kernel("sum of a transpose on axis 1", "sum1_transposed", (MATRIX,), 2),
+    Kernel("sum of [64,1021,63] on axis 1", "sum1", ((64, 1021, 63),), 2),
+    Kernel("sum of [1M,3] on axis 0", "sum0", ((M, 3),), 2),
+    Kernel("softmax [100K,10]", "softmax", ((100_000, 10),), 2),
+    Kernel("batch norm [64,64,64,3]", "batch_norm", ((64, 64, 64, 3), *[(3,)] * 4), 2),
+    Network("step of CNN, 31x31, 3 and 10 channels", networks.ODD_CNN, (61, 31, 31, 3), 2),
+]
+DISTURBED = [
+    dataclasses.replace(network, label=f"{name} step, {how}", target=1.0, disturbance=disturbance)
+    for disturbance, how in (("process", "beside a busy process"), ("matmul", "after np.matmul"))
+    for name, network in (("MLP", MLP), ("CNN", CNN))
 ]

@@ -116,7 +116,7 @@ if _typing.TYPE_CHECKING:
 
 __version__ = "0.1.0"
 
-_methods.bind()
+_methods.bind(Tensor)
 _lazy.load_on_first_use(
     __name__,
     {

@@ -1,5 +1,6 @@
 """The workloads as each library's users would write them.
 
-Each module has `native(array)`, `KERNELS` (functions of native arrays, by name), and `training`,
-which returns a function that takes one step and returns the loss.
+Each module has `native(array)`, and `KERNELS`: by name, a function of native arrays. Its
+`network(workload, images, labels, *kernels)` returns a function that takes a step and returns the
+loss, or predicts. What a library cannot do is missing, or None.
 """

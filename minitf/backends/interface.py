@@ -7,6 +7,7 @@ an input, and they never warn: NaN and infinity are ordinary results. int32 arit
 
 from __future__ import annotations
 
+import dataclasses
 from collections.abc import Sequence
 from typing import Any, NamedTuple, Protocol, TypeAlias
 
@@ -44,7 +45,8 @@ class Strided(Protocol):
     def offset(self) -> int: ...
 
 
-class View(NamedTuple):
+@dataclasses.dataclass(slots=True)
+class View:
     """The lightest `Strided`, for operands that live only as long as a kernel call."""
 
     storage: Storage

@@ -6,6 +6,7 @@ precision or unbounded, and rounded once, on the way into storage.
 
 from __future__ import annotations
 
+import dataclasses
 import math
 from collections.abc import Callable, Iterable
 from functools import reduce as fold
@@ -71,7 +72,7 @@ def reduce(op: str, x: Strided, axes: Shape) -> Storage:
     folded = _only(x, axes)
 
     def element(*index: int) -> Any:
-        return _REDUCTIONS[op](elements(folded._replace(offset=position(kept, index))))
+        return _REDUCTIONS[op](elements(dataclasses.replace(folded, offset=position(kept, index))))
 
     dtype = NUMPY_DTYPES["int32"] if op in ("argmax", "argmin") else x.storage.dtype
     return tabulate(kept.shape, dtype, element)

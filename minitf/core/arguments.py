@@ -35,7 +35,7 @@ def as_int(value: Any, name: str, op: str, minimum: int | None = None) -> int:
 
 def as_ints(values: Any, name: str, op: str, minimum: int | None = None) -> Shape:
     """A tuple of whole numbers, from a sequence of them or from one."""
-    if not isinstance(values, list | tuple | range):
+    if not isinstance(values, (list, tuple, range)):
         values = values.array() if isinstance(values, Tensor) else np.asarray(values).tolist()
         values = values if isinstance(values, list) else [values]
     return tuple([as_int(value, name, op, minimum) for value in values])
@@ -43,6 +43,8 @@ def as_ints(values: Any, name: str, op: str, minimum: int | None = None) -> Shap
 
 def as_number(value: Any, name: str, op: str) -> float:
     """A real number that is a setting, and takes no part in differentiation."""
+    if type(value) is float:
+        return value
     if isinstance(value, Tensor):
         value._refuse_if_watched(f"Argument '{name}' of {op}")
     number = _unwrapped(value)
@@ -56,6 +58,8 @@ def as_number(value: Any, name: str, op: str) -> float:
 
 def as_flag(value: Any, name: str, op: str) -> bool:
     """True or False. Anything else is probably an argument in the wrong place."""
+    if value is True or value is False:
+        return value
     flag = _unwrapped(value)
     if not isinstance(flag, int) or flag not in (0, 1):
         raise bad_argument(op, name, "be True or False", describe(value), TypeError)
@@ -89,6 +93,8 @@ def as_axes(axes: Any, rank: int, op: str, name: str = "axis") -> Shape:
     """Distinct axes in ascending order, from one, several, or None for all."""
     if axes is None:
         return tuple(range(rank))
+    if type(axes) is int:
+        return (as_axis(axes, rank, op, name),)
     found = sorted([as_axis(axis, rank, op, name) for axis in as_ints(axes, name, op)])
     if len(set(found)) != len(found):
         raise bad_argument(op, name, "name each axis once", axes)

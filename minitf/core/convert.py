@@ -16,6 +16,7 @@ from minitf.core.errors import bad_argument, describe
 from minitf.core.tensor import Tensor, from_storage
 
 TensorLike: TypeAlias = Tensor | ArrayLike | Sequence[Any]
+_NUMBERS = (int, float)
 
 
 def from_array(array: Array) -> Tensor:
@@ -33,13 +34,13 @@ def as_tensor(
     """
     if type(value) is Tensor and not value.is_disposed and dtype is None:
         return value
+    numbers_as = numbers_as or defaults.float_dtype
+    if type(value) in _NUMBERS and (dtype or numbers_as) in FLOATS and -1e38 < value < 1e38:
+        return from_storage(np.array((value,), NUMPY_DTYPES[dtype or numbers_as]), (), ())
     if isinstance(value, Tensor):
         value._require_usable(op, name)
         tensor = value._current()
         return tensor if dtype in (None, tensor.dtype) else tensor.cast(dtype)
-    numbers_as = numbers_as or defaults.float_dtype
-    if type(value) in (int, float) and (dtype or numbers_as) in FLOATS and abs(value) < 1e38:
-        return from_storage(np.array([value], NUMPY_DTYPES[dtype or numbers_as]), (), ())
     if isinstance(value, list | tuple) and _holds_tensor(value):
         return _stacked(value, name, op, dtype)
     return from_array(to_array(value, name, op, dtype, numbers_as))
@@ -103,13 +104,22 @@ def as_alike(op: str, convert: Any = as_numeric, /, **values: Any) -> list[Tenso
 def as_pair(
     op: str, a: Any, b: Any, convert: Any = as_real, names: tuple[str, str] = ("a", "b")
 ) -> Sequence[Tensor]:
-    """`as_alike` for two arguments, with a short cut for floats that need nothing done."""
-    if type(a) is Tensor and a.dtype in FLOATS and not a.is_disposed:
-        if type(b) is Tensor and b.dtype == a.dtype and not b.is_disposed:
+    """`as_alike` for two arguments. The usual case, a float tensor and its like, is quick."""
+    if type(a) is Tensor and type(b) is Tensor:
+        if a.dtype == b.dtype in FLOATS and not (a.is_disposed or b.is_disposed):
             return a, b
-        if type(b) in (int, float) and defaults.float_dtype == "float32":
-            return a, as_tensor(b, names[1], op, a.dtype)
+    elif isinstance(a, Tensor) and _suits(b, a):
+        return as_tensor(a, names[0], op), as_tensor(b, names[1], op, None, a.dtype)
+    elif isinstance(b, Tensor) and _suits(a, b):
+        return as_tensor(a, names[0], op, None, b.dtype), as_tensor(b, names[1], op)
     return as_alike(op, convert, **{names[0]: a, names[1]: b})
+
+
+def _suits(value: Any, x: Tensor) -> bool:
+    """Whether `x` holds floats, and `value` beside it calls for no promotion."""
+    if type(value) in _NUMBERS:
+        return x.dtype == "float64" or x.dtype == defaults.float_dtype
+    return isinstance(value, Tensor) and value.dtype == x.dtype in FLOATS
 
 
 def float_beside(*values: Any) -> str | None:

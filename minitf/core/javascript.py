@@ -1,14 +1,16 @@
 """JavaScript's spellings, so that code from a TensorFlow.js tutorial ports line by line.
 
 There is one rule. Drop a final Sync or Async, then ignore underscores and, after the first letter,
-case: `batchNorm4d` finds `batch_norm4d`, and `dataSync` finds `data`. It applies only once normal
-lookup has failed, so `dir()`, editors and type checkers see the Python names alone.
+case: `batchNorm4d` finds `batch_norm4d`, and `dataSync` finds `data`. These names are made at run
+time and left out of `dir()`, so editors and type checkers see the Python names alone.
 """
 
 from __future__ import annotations
 
+import operator
 import re
 import sys
+from collections.abc import Iterable
 from typing import Any, TypeVar
 
 T = TypeVar("T")
@@ -32,8 +34,15 @@ def python_name(owner: Any, name: str) -> str | None:
 
 def lookup(owner: Any, name: str) -> Any:
     """The attribute of `owner` that JavaScript calls `name`."""
-    if found := python_name(owner, name):
-        return getattr(owner, found)
+    return getattr(owner, _python_name(owner, name))
+
+
+def _python_name(owner: Any, name: str, names: Iterable[str] | None = None) -> str:
+    if "_" not in name and name[1:] != name[1:].lower():
+        wanted = _squashed(re.sub("(?<=.)(Async|Sync)$", "", _RENAMED.get(name, name)))
+        for candidate in names or dir(owner):
+            if candidate != name and _squashed(candidate) == wanted:
+                return candidate
     label = owner.__name__ if isinstance(owner, type | type(sys)) else type(owner).__name__
     raise AttributeError(f"{label!r} has no attribute {name!r}", name=name, obj=owner)
 
@@ -42,6 +51,27 @@ def javascript_names(cls: type[T]) -> type[T]:
     """Class decorator: instances answer to JavaScript's spellings too."""
     setattr(cls, "__getattr__", lookup)  # noqa: B010 (an assignment would be type-checked)
     return cls
+
+
+class _Alias(property):
+    """A JavaScript spelling that was looked up in advance."""
+
+
+class HidesAliases(type):
+    def __dir__(cls) -> list[str]:
+        return [name for name in super().__dir__() if not isinstance(getattr(cls, name, 0), _Alias)]
+
+
+def look_up_in_advance(cls: type, irregular: str) -> None:
+    """Add the camelCase of every name in `cls`, and the `irregular` spellings too.
+
+    This is for tensors. A class with a `__getattr__` is slower to give up any attribute at all.
+    """
+    names = [name for name in dir(cls) if name[0] != "_"]
+    aliases = {re.sub("_(.)", lambda m: m[1].upper(), name): name for name in names if "_" in name}
+    aliases |= {alias: _python_name(cls, alias, names) for alias in irregular.split()}
+    for alias, name in aliases.items():
+        setattr(cls, alias, _Alias(operator.attrgetter(name)))
 
 
 def javascript_module(name: str) -> None:

@@ -33,6 +33,7 @@ def is_contiguous(shape: Shape, strides: Shape) -> bool:
     return strides == expected or all(n == 1 or s == e for n, s, e in zip(shape, strides, expected))
 
 
+@functools.lru_cache(maxsize=4096)
 def checked_size(shape: Shape, op: str) -> int:
     """The number of elements in `shape`, which must be within the limits above."""
     if len(shape) > MAX_RANK:

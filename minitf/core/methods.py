@@ -10,7 +10,7 @@ from __future__ import annotations
 import importlib
 from typing import TYPE_CHECKING
 
-from minitf.core.javascript import javascript_names
+from minitf.core.javascript import HidesAliases, look_up_in_advance
 
 
 class _Later:
@@ -32,16 +32,23 @@ else:
     indexing, operators = tf.ops.indexing, tf.ops.operators
 
 
-def bind() -> None:
+def bind(tensor_class: type) -> None:
     for name, entry in list(vars(ChainedMethods).items()):
         if isinstance(entry, _Later):
             module, _, function = entry._path.rpartition(".")
             setattr(ChainedMethods, name, getattr(importlib.import_module(module), function))
+    look_up_in_advance(
+        tensor_class,
+        "argMax argMin arraySync as1D as2D as3D as4D as5D batchToSpaceND bufferSync dataSync isNaN "
+        "logSumExp matMul spaceToBatchND",
+    )
 
 
-@javascript_names
-class ChainedMethods:
+class ChainedMethods(metaclass=HidesAliases):
     __slots__ = ()
+
+    def __dir__(self) -> list[str]:
+        return dir(type(self))
 
     __abs__ = tf.abs
     __add__ = operators.add

@@ -16,7 +16,7 @@ from time import perf_counter
 from typing import Any, TypeAlias
 
 from minitf.core.errors import AllocationError
-from minitf.core.recorders import Call, listening
+from minitf.core.recorders import Call, everywhere, listening, state
 from minitf.core.tensor import Tensor, from_storage
 
 Rule: TypeAlias = Callable[..., Tensor]
@@ -53,17 +53,17 @@ class Primitive:
         self.differentiable = any(rules)
 
     def __call__(self, *inputs: Tensor, **attrs: Any) -> Tensor:
-        recorders = listening()
-        started = perf_counter() if recorders else 0
         try:
+            if not (state.recorders or everywhere):
+                return self.forward(*inputs, **attrs)
+            started = perf_counter()
             output = self.forward(*inputs, **attrs)
         except MemoryError as error:
             given = f"shapes {[x.shape for x in inputs]}" if inputs else attrs
             raise AllocationError(f"{self.name}: no memory for the result of {given}") from error
-        if recorders:
-            call = Call(self, inputs, attrs, output, perf_counter() - started)
-            for recorder in recorders:
-                recorder.record(call)
+        call = Call(self, inputs, attrs, output, perf_counter() - started)
+        for recorder in listening():
+            recorder.record(call)
         return output
 
     def has_rule(self, index: int) -> bool:
@@ -72,10 +72,10 @@ class Primitive:
 
     def gradients(self, call: Call, dy: Tensor, needed: Sequence[bool]) -> Gradients:
         """The gradient for each input that needs one, and None for the others."""
-        return [
-            rule(dy, call.output, *call.inputs, **call.attrs) if rule and need else None
-            for rule, need in zip(self.rules, needed)
-        ]
+        arguments, found = (dy, call.output, *call.inputs), []
+        for rule, need in zip(self.rules, needed):
+            found.append(rule(*arguments, **call.attrs) if rule and need else None)
+        return found
 
     def __repr__(self) -> str:
         return f"<primitive {self.name}>"

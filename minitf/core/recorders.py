@@ -6,17 +6,19 @@ a tangent. Any tool that watches a computation is one more subclass.
 
 from __future__ import annotations
 
+import dataclasses
 import threading
 import weakref
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, Self
 
 if TYPE_CHECKING:
     from minitf.core.primitive import Primitive
     from minitf.core.tensor import Tensor
 
 
-class Call(NamedTuple):
+@dataclasses.dataclass(slots=True, eq=False)
+class Call:
     """One use of a primitive. `attrs` are its arguments that are not tensors, such as axes."""
 
     primitive: Primitive
@@ -73,7 +75,7 @@ def listening() -> tuple[Recorder, ...]:
 
 def is_watched(*tensors: Tensor) -> bool:
     """Whether any active recorder is taking a derivative through one of `tensors`."""
-    return any(recorder.tracks(tensor) for recorder in state.recorders for tensor in tensors)
+    return any(any(map(recorder.tracks, tensors)) for recorder in state.recorders)
 
 
 class Rules:

@@ -66,7 +66,8 @@ class Tape(Recorder):
         return gradients
 
     def apply_rules(self, call: Call, dy: Tensor) -> Gradients:
-        return call.primitive.gradients(call, dy, [x in self.tracked for x in call.inputs])
+        needed = list(map(self.tracked.__contains__, call.inputs))
+        return call.primitive.gradients(call, dy, needed)
 
     def fit(self, dx: Tensor, x: Tensor) -> Tensor:
         """Give `dx` the shape and dtype of `x`, so that no rule has to."""

@@ -61,7 +61,7 @@ def stretched(x: Tensor, shape: Shape) -> Tensor | View:
 
 def packed(x: Tensor) -> Storage:
     """Storage that holds just the elements of `x`, in row-major order; its own if that does."""
-    if x.storage.size == x.size and layout.is_contiguous(x.shape, x.strides):
+    if x.storage.size == math.prod(x.shape) and layout.is_contiguous(x.shape, x.strides):
         return x.storage
     return backends.active.cast(x, x.dtype)
 

@@ -22,10 +22,10 @@ __all__ = [
 ]  # fmt: skip
 
 
-def _as_summands(op: str, a: Any, b: Any) -> Sequence[Tensor]:
-    """Two real or complex tensors of one dtype. Bools count as 0 and 1."""
-    x, y = as_pair(op, a, b, as_numeric)
-    return (x.cast("int32"), y.cast("int32")) if x.dtype == "bool" else (x, y)
+def _as_summand(value: Any, name: str, op: str, numbers_as: str | None) -> Tensor:
+    """A real or complex tensor. Bools count as 0 and 1."""
+    x = as_numeric(value, name, op, numbers_as)
+    return x.cast("int32") if x.dtype == "bool" else x
 
 
 _add = elementwise("add", lambda dy, y, a, b: dy, lambda dy, y, a, b: dy)
@@ -38,7 +38,7 @@ def add(a: TensorLike, b: TensorLike) -> Tensor:
     Tensor([[11., 21.],
             [12., 22.]], dtype=float32)
     """
-    return _add(*_as_summands("add", a, b))
+    return _add(*as_pair("add", a, b, _as_summand))
 
 
 _sub = elementwise("sub", lambda dy, y, a, b: dy, lambda dy, y, a, b: -dy)
@@ -50,7 +50,7 @@ def sub(a: TensorLike, b: TensorLike) -> Tensor:
     >>> tf.sub([10, 20], 1)
     Tensor([ 9., 19.], dtype=float32)
     """
-    return _sub(*_as_summands("sub", a, b))
+    return _sub(*as_pair("sub", a, b, _as_summand))
 
 
 _mul = elementwise("mul", lambda dy, y, a, b: dy * b, lambda dy, y, a, b: dy * a)
@@ -97,7 +97,7 @@ def div(a: TensorLike, b: TensorLike) -> Tensor:
     >>> tf.div(tf.tensor([1, 7], dtype="int32"), tf.scalar(2, "int32"))
     Tensor([0, 3], dtype=int32)
     """
-    x, y = _as_summands("div", a, b)
+    x, y = as_pair("div", a, b, _as_summand)
     return _int_div(x, y) if x.dtype == "int32" else _div(x, y)
 
 
@@ -107,7 +107,7 @@ def div_no_nan(a: TensorLike, b: TensorLike) -> Tensor:
     >>> tf.div_no_nan([1, 1], [2, 0])
     Tensor([0.5, 0. ], dtype=float32)
     """
-    x, y = _as_summands("div_no_nan", a, b)
+    x, y = as_pair("div_no_nan", a, b, _as_summand)
     layout.broadcast_shapes("div_no_nan", x.shape, y.shape)
     zero = y == 0
     # Never divide by 0 at all: the unused quotient would still send back a gradient of 0 * inf.

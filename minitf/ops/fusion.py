@@ -1,7 +1,7 @@
 """Fused kernels do the work of several ops in one pass over memory.
 
-They have no rules and show no steps. So each is used only if nobody needs those, and otherwise
-the same result is composed from ops.
+A fused kernel is only ever a short cut. The op is defined by its composed form, which takes over
+on a backend without the kernel, for a recorder that wants every step, and for higher orders.
 """
 
 from __future__ import annotations
@@ -9,13 +9,22 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from minitf import backends
 from minitf.core import recorders
-from minitf.core.primitive import Primitive
+from minitf.core.gradients import vjp
+from minitf.core.primitive import Gradients, JointPrimitive, Primitive
 from minitf.core.tensor import Tensor
 
 
+def has_fused_kernels() -> bool:
+    """Whether the backend has them, and no recorder wants to hear the steps that they skip."""
+    if backends.active is not backends.compiled:
+        return False
+    return not any(recorder.wants_every_step for recorder in recorders.listening())
+
+
 def may_fuse(*inputs: Tensor) -> bool:
-    """Whether no derivative is being taken through `inputs`, and no recorder wants every step."""
+    """Whether a kernel with no rules will do: nobody needs its steps, or its derivative."""
     for recorder in recorders.listening():
         if recorder.wants_every_step or any(map(recorder.tracks, inputs)):
             return False
@@ -23,16 +32,39 @@ def may_fuse(*inputs: Tensor) -> bool:
 
 
 def run_fused(
-    name: str, kernel: Callable[..., Sequence[Tensor]], *inputs: Tensor, **attrs: Any
-) -> Sequence[Tensor]:
+    name: str, kernel: Callable[..., Sequence[Tensor | None]], *inputs: Tensor, **attrs: Any
+) -> Any:
     """The results of `kernel`. Recorders hear one call, with the first result as its output."""
     if not recorders.listening():
         return kernel(*inputs, **attrs)
-    results: list[Tensor] = []
+    results: list[Tensor | None] = []
 
     def forward(*inputs: Tensor, **attrs: Any) -> Tensor:
         results.extend(kernel(*inputs, **attrs))
-        return results[0]
+        return next(result for result in results if result is not None)
 
     Primitive(name, forward)(*inputs, **attrs)
     return results
+
+
+def fused_primitive(
+    name: str,
+    composed: Callable[..., Tensor],
+    forward: Callable[..., Tensor],
+    backward: Callable[..., Gradients],
+) -> Primitive:
+    """A primitive that stands for `composed(*inputs, **attrs)`. Call it if `has_fused_kernels()`.
+
+    `backward(dy, y, *inputs, needed=..., **attrs)` gives first derivatives. If those are to be
+    differentiated in turn, the rule runs `composed` and goes back through that instead.
+    """
+
+    def rule(
+        dy: Tensor, y: Tensor, needed: Sequence[bool], *inputs: Tensor, **attrs: Any
+    ) -> Gradients:
+        if backends.active is backends.compiled and may_fuse(dy, *inputs):
+            arguments = (dy, y, *inputs)
+            return run_fused(f"{name}_backward", backward, *arguments, needed=needed, **attrs)  # type: ignore[no-any-return]
+        return vjp(lambda *xs: composed(*xs, **attrs), *inputs)[1](dy)
+
+    return JointPrimitive(name, forward, rule)

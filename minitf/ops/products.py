@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from minitf import backends
-from minitf.backends.interface import Shape, View
+from minitf.backends.interface import Shape, Strided, View
 from minitf.core import layout
 from minitf.core.arguments import as_flag
 from minitf.core.convert import TensorLike, as_numeric, as_pair
@@ -16,10 +16,12 @@ from minitf.core.tensor import Tensor, from_storage
 __all__ = ["dot", "matmul", "outer_product"]
 
 
-def _matrices(x: Tensor, batch: Shape, transposed: bool) -> View:
+def _matrices(x: Tensor, batch: Shape, transposed: bool) -> Strided:
     """`x` broadcast over `batch`. A transpose only swaps the last two strides."""
+    if not batch:
+        return View(x.storage, x.shape[::-1], x.strides[::-1], x.offset) if transposed else x
     order = -1 if transposed else 1
-    strides = layout.broadcast_strides(x.shape[:-2], x.strides[:-2], batch) if batch else ()
+    strides = layout.broadcast_strides(x.shape[:-2], x.strides[:-2], batch)
     return View(
         x.storage, batch + x.shape[-2:][::order], strides + x.strides[-2:][::order], x.offset
     )
@@ -33,21 +35,28 @@ def _run_matmul(a: Tensor, b: Tensor, transpose_a: bool, transpose_b: bool) -> T
     return from_storage(backends.active.matmul(left, right), shape)
 
 
+def _product(a: Tensor, b: Tensor, transpose_a: bool, transpose_b: bool) -> Tensor:
+    """Within a rule the shapes are known to fit, though an int32 input is not yet a float."""
+    if a.dtype != b.dtype:
+        return matmul(a, b, transpose_a, transpose_b)
+    return _matmul(a, b, transpose_a=transpose_a, transpose_b=transpose_b)
+
+
 # For y = a b, da = dy b^T and db = a^T dy. An input that was transposed gets the transpose of that.
 def _by_a(
     dy: Tensor, y: Tensor, a: Tensor, b: Tensor, transpose_a: bool, transpose_b: bool
 ) -> Tensor:
-    return (
-        matmul(b, dy, transpose_b, True) if transpose_a else matmul(dy, b, False, not transpose_b)
-    )
+    if transpose_a:
+        return _product(b, dy, transpose_b, True)
+    return _product(dy, b, False, not transpose_b)
 
 
 def _by_b(
     dy: Tensor, y: Tensor, a: Tensor, b: Tensor, transpose_a: bool, transpose_b: bool
 ) -> Tensor:
-    return (
-        matmul(dy, a, True, transpose_a) if transpose_b else matmul(a, dy, not transpose_a, False)
-    )
+    if transpose_b:
+        return _product(dy, a, True, transpose_a)
+    return _product(a, dy, not transpose_a, False)
 
 
 _matmul = Primitive("matmul", _run_matmul, _by_a, _by_b, kind=Kind.BILINEAR)
@@ -74,16 +83,16 @@ def matmul(
     flip_b = as_flag(transpose_b, "transpose_b", "matmul")
     if not x.shape or not y.shape:
         raise bad_argument("matmul", "b" if x.shape else "a", "have at least one axis", "a scalar")
-    columns = x.shape[-2 if flip_a and x.rank > 1 else -1]
-    if columns != y.shape[-1 if flip_b or y.rank == 1 else -2]:
-        inner = "columns" if flip_b and y.rank > 1 else "rows"
+    columns = x.shape[-2 if flip_a and len(x.shape) > 1 else -1]
+    if columns != y.shape[-1 if flip_b or len(y.shape) == 1 else -2]:
+        inner = "columns" if flip_b and len(y.shape) > 1 else "rows"
         must = f"have {columns} {inner}, to match a of shape {x.shape}"
         raise bad_argument("matmul", "b", must, f"shape {y.shape}")
-    if y.rank == 1:
+    if len(y.shape) == 1:
         return matmul(x, y.expand_dims(1), flip_a).squeeze(-1)
-    if x.rank == 1:
+    if len(x.shape) == 1:
         return matmul(x.expand_dims(0), y, False, flip_b).squeeze(-2)
-    if x.rank > 2 and y.rank == 2 and not flip_a and x.size:
+    if len(x.shape) > 2 and len(y.shape) == 2 and not flip_a and x.size:
         # One tall product is quicker than many, and b's gradient then needs no sum over the batch.
         rows = matmul(x.reshape([-1, x.shape[-1]]), y, False, flip_b)
         return rows.reshape(x.shape[:-1] + rows.shape[-1:])

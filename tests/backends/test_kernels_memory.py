@@ -1,5 +1,6 @@
 """The compiled kernels keep their operands alive, and the sanitized build checks their bounds."""
 
+import dataclasses
 import os
 import weakref
 
@@ -92,7 +93,7 @@ def test_an_operand_outside_its_storage_is_refused(build, call, offset):
         if isinstance(each, View):
             with pytest.raises(IndexError, match="an operand spans"):
                 getattr(build._kernels, name)(
-                    *arguments[:i], each._replace(offset=offset), *arguments[i + 1 :]
+                    *arguments[:i], dataclasses.replace(each, offset=offset), *arguments[i + 1 :]
                 )
 
 
