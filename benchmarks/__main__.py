@@ -96,7 +96,7 @@ def main() -> None:
     options = parse()
     report = Report(options)
     print(
-        f"{options.threads} threads. Ratios are minitf's time over the other's; bold misses its target."
+        f"{options.threads} threads. Ratios are our time over the peer's; bold misses the target."
     )
     if not options.only:
         report.find_limits()

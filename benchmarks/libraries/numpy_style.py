@@ -23,7 +23,7 @@ def kernels(xp, grad=None):
 
     def chain(x, b):
         for _ in range(250):
-            x = xp.tanh(x * b) * 0.5 + x
+            x = x + xp.tanh(x * b) * 0.01
         return xp.sum(x)
 
     found = {

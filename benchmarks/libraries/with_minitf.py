@@ -22,7 +22,7 @@ def batch_norm_training(x, dy):
 def chain(x, b):
     def f(x):
         for _ in range(250):
-            x = tf.tanh(x * b) * 0.5 + x
+            x = x + tf.tanh(x * b) * 0.01
         return tf.sum(x)
 
     return tf.grad(f)(x)

@@ -31,7 +31,7 @@ def batch_norm_training(x, dy):
 def chain(start, b):
     x = start.requires_grad_()
     for _ in range(250):
-        x = torch.tanh(x * b) * 0.5 + x
+        x = x + torch.tanh(x * b) * 0.01
     return torch.autograd.grad(x.sum(), start)[0]
 
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from minitf.core import trees
-from minitf.core.convert import as_numeric
+from minitf.core.convert import as_numeric, as_tensor
 from minitf.core.dtypes import gradient_dtype
 from minitf.core.errors import bad_argument, describe
 from minitf.core.primitive import identity
@@ -61,8 +61,7 @@ def as_slope(value: Any, beside: Tensor, name: str, op: str) -> Tensor:
 
 def constant_slope(x: Tensor, value: float) -> Tensor:
     """A gradient or a tangent for `x` that is `value` everywhere."""
-    scalar = as_numeric(value, "value", "grad", "float64" if x.dtype == "float64" else "float32")
-    scalar = scalar.cast(x.dtype) if x.dtype == "complex64" else scalar
+    scalar = as_tensor(value, "value", "grad", gradient_dtype(x.dtype))
     return scalar.broadcast_to(x.shape) if x.shape else scalar
 
 

@@ -41,7 +41,7 @@ def as_tensor(
         value._require_usable(op, name)
         tensor = value._current()
         return tensor if dtype in (None, tensor.dtype) else tensor.cast(dtype)
-    if isinstance(value, list | tuple) and _holds_tensor(value):
+    if isinstance(value, (list, tuple)) and _holds_tensor(value):
         return _stacked(value, name, op, dtype)
     return from_array(to_array(value, name, op, dtype, numbers_as))
 
@@ -82,8 +82,8 @@ def as_condition(value: Any, name: str, op: str) -> Tensor:
 
 def as_tensors(values: Any, name: str, op: str) -> list[Tensor]:
     """A non-empty list of tensors."""
-    if not isinstance(values, list | tuple) or not values:
-        kind = ValueError if isinstance(values, list | tuple) else TypeError
+    if not isinstance(values, (list, tuple)) or not values:
+        kind = ValueError if isinstance(values, (list, tuple)) else TypeError
         raise bad_argument(op, name, "be a list of one or more tensors", describe(values), kind)
     numbers_as = float_beside(*values)
     return [as_tensor(v, f"{name}[{i}]", op, None, numbers_as) for i, v in enumerate(values)]
@@ -142,7 +142,7 @@ def _holds_tensor(values: Sequence[Any], depth: int = 0) -> bool:
     if any(issubclass(kind, Tensor) for kind in kinds):
         return True
     if depth < layout.MAX_RANK and any(issubclass(kind, list | tuple) for kind in kinds):
-        return any(isinstance(v, list | tuple) and _holds_tensor(v, depth + 1) for v in values)
+        return any(isinstance(v, (list, tuple)) and _holds_tensor(v, depth + 1) for v in values)
     return False
 
 

@@ -13,7 +13,7 @@ from minitf.core.tensor import Tensor
 
 def is_branch(value: Any) -> bool:
     """A list of plain numbers is one tensor. With a tensor, array or dict in it, it is a tree."""
-    if isinstance(value, list | tuple):
+    if isinstance(value, (list, tuple)):
         return not value or any(isinstance(v, Tensor | np.ndarray) or is_branch(v) for v in value)
     return not isinstance(value, Tensor) and isinstance(value, Mapping)
 
@@ -50,7 +50,7 @@ def matching_leaves(tree: Any, other: Any, name: str, op: str) -> list[Any]:
             raise bad_argument(op, name, f"be a dict with keys {list(tree)}", describe(other))
         pairs = [(item, other[key]) for key, item in tree.items()]
     else:
-        if not isinstance(other, list | tuple) or len(other) != len(tree):
+        if not isinstance(other, (list, tuple)) or len(other) != len(tree):
             raise bad_argument(op, name, f"be a list of {len(tree)}", describe(other))
         pairs = list(zip(tree, other))
     return [leaf for mine, theirs in pairs for leaf in matching_leaves(mine, theirs, name, op)]

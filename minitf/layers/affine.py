@@ -11,6 +11,7 @@ from minitf.core.tensor import Tensor
 from minitf.core.variable import Variable
 from minitf.layers import activating, constraining, initializing, regularizing
 from minitf.layers.base import Layer
+from minitf.layers.dense_step import dense
 from minitf.layers.symbolic import PartialShape
 
 
@@ -43,10 +44,6 @@ class Affine(Layer):
 
     def add_bias(self, size: int) -> None:
         self.bias = configured_weight(self, "bias", [size]) if self.use_bias else None
-
-    def finish(self, y: Tensor) -> Tensor:
-        """Add the bias along the last axis, and activate."""
-        return self.activation(y if self.bias is None else y + self.bias)
 
 
 def configured_weight(layer: Layer, name: str, shape: Sequence[int], stem: str = "") -> Variable:
@@ -91,4 +88,5 @@ class Dense(Affine):
         self.add_bias(self.units)
 
     def call(self, x: Tensor) -> Tensor:
-        return self.finish(x @ self.kernel)
+        y = x @ self.kernel if self.bias is None else dense(x, self.kernel, self.bias)
+        return self.activation(y)

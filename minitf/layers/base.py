@@ -101,12 +101,9 @@ class Layer(Weighted, Configurable):
 
     def __call__(self, x: Any, training: bool | None = None, **keywords: Any) -> Any:
         """Run on a tensor or a list of them. On symbolic tensors, join a model's graph instead."""
-        if isinstance(x, SymbolicTensor) or (
-            isinstance(x, list | tuple) and x and isinstance(x[0], SymbolicTensor)
-        ):
-            return self._connect(
-                x, keywords if training is None else keywords | {"training": training}
-            )
+        if type(x) is not Tensor and any(isinstance(t, SymbolicTensor) for t in as_list(x)[:1]):
+            told = {} if training is None else {"training": training}
+            return self._connect(x, keywords | told)
         x = self._as_input(x)
         outside = context.prefix, context.training, context.losses
         try:
@@ -130,8 +127,7 @@ class Layer(Weighted, Configurable):
     def _run(self, x: Any, keywords: dict[str, Any]) -> Any:
         mask = keywords.pop("mask", None)
         if mask is None:
-            mask = _each(x, masks.get)
-            mask = None if isinstance(mask, list) and all(m is None for m in mask) else mask
+            mask = _masks_of(x)
         wanted = _parameters(type(self).call)
         if "training" in wanted:
             keywords["training"] = context.training
@@ -152,14 +148,14 @@ class Layer(Weighted, Configurable):
                 # A clone, since it may be the caller's own tensor.
                 outputs[i] = logits.carried(outputs[i], outputs[i].clone())
                 masks.put(outputs[i], each)
-        return outputs if isinstance(y, list | tuple) else outputs[0]
+        return outputs if isinstance(y, (list, tuple)) else outputs[0]
 
     def _as_input(self, x: Any) -> Any:
         """A tensor, or a list of them. Floats from outside take on the layer's precision."""
         if type(x) is Tensor and not x.is_disposed:
             return x
         if (
-            isinstance(x, list | tuple)
+            isinstance(x, (list, tuple))
             and x
             and all(hasattr(item, "shape") and not isinstance(item, np.generic) for item in x)
         ):
@@ -273,7 +269,14 @@ def as_partial_shape(shape: Any, name: str, op: str) -> PartialShape:
 
 
 def _each(x: Any, function: Any) -> Any:
-    return [function(item) for item in x] if isinstance(x, list | tuple) else function(x)
+    return [function(item) for item in x] if isinstance(x, (list, tuple)) else function(x)
+
+
+def _masks_of(x: Any) -> Any:
+    if type(x) is Tensor:
+        return masks.get(x)
+    found = _each(x, masks.get)
+    return None if all(mask is None for mask in as_list(found)) else found
 
 
 def _default_name(kind: str) -> str:

@@ -105,7 +105,7 @@ def _one_each(given: Any, names: Sequence[str], name: str, op: str) -> list[Any]
         if set(given) != set(names):
             raise bad_argument(op, name, f"have the keys {names}", list(given))
         return [given[key] for key in names]
-    is_list = isinstance(given, list | tuple)
+    is_list = isinstance(given, (list, tuple))
     if len(names) == 1:
         is_wrapped = is_list and len(given) == 1 and _is_a_batch(given[0])
         return [given[0] if is_wrapped else given]
@@ -126,7 +126,7 @@ def _require_rows(tensors: Sequence[Tensor], count: int, name: str, op: str) -> 
 
 
 def _sample_weights(given: Any, outputs: list[str], op: str) -> list[Tensor | None]:
-    is_flat = isinstance(given, list | tuple) and (
+    is_flat = isinstance(given, (list, tuple)) and (
         not any(each is None or np.ndim(each) for each in given[:1])
         or (len(outputs) == 1 and len(given) > 1)
         or (len(outputs) == 1 and not _is_a_batch(given[0]))

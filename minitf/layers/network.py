@@ -135,6 +135,8 @@ class Network(Layer):
         return x  # type: ignore[no-any-return]
 
     def _require_fit(self, shape: Sequence[int | None], declared: SymbolicTensor) -> None:
+        if shape[1:] == declared.shape[1:] and len(shape) == len(declared.shape):
+            return
         sizes = zip(shape[1:], declared.shape[1:])
         if len(shape) != len(declared.shape) or any(
             None not in (a, b) and a != b for a, b in sizes

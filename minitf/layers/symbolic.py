@@ -62,7 +62,7 @@ class SymbolicTensor:
 
 
 def as_list(value: Any) -> list[Any]:
-    return list(value) if isinstance(value, list | tuple) else [value]
+    return list(value) if isinstance(value, (list, tuple)) else [value]
 
 
 def one_or_list(values: Sequence[Any]) -> Any:
