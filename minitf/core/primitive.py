@@ -54,7 +54,7 @@ class Primitive:
 
     def __call__(self, *inputs: Tensor, **attrs: Any) -> Tensor:
         try:
-            if not (state.recorders or everywhere):
+            if not ((recorders := state.recorders) or everywhere):
                 return self.forward(*inputs, **attrs)
             started = perf_counter()
             output = self.forward(*inputs, **attrs)
@@ -62,7 +62,7 @@ class Primitive:
             given = f"shapes {[x.shape for x in inputs]}" if inputs else attrs
             raise AllocationError(f"{self.name}: no memory for the result of {given}") from error
         call = Call(self, inputs, attrs, output, perf_counter() - started)
-        for recorder in listening():
+        for recorder in listening() if everywhere else recorders:
             recorder.record(call)
         return output
 

@@ -62,12 +62,12 @@ class Tape(Recorder):
                     continue
                 for x, dx in zip(call.inputs, self.apply_rules(call, dy)):
                     if dx is not None:
-                        self.accumulate(gradients, x, self.fit(dx, x))
+                        fits = dx.shape == x.shape and dx.dtype == x.dtype
+                        self.accumulate(gradients, x, dx if fits else self.fit(dx, x))
         return gradients
 
     def apply_rules(self, call: Call, dy: Tensor) -> Gradients:
-        needed = list(map(self.tracked.__contains__, call.inputs))
-        return call.primitive.gradients(call, dy, needed)
+        return call.primitive.gradients(call, dy, [x in self.tracked for x in call.inputs])
 
     def fit(self, dx: Tensor, x: Tensor) -> Tensor:
         """Give `dx` the shape and dtype of `x`, so that no rule has to."""

@@ -38,7 +38,8 @@ def add(a: TensorLike, b: TensorLike) -> Tensor:
     Tensor([[11., 21.],
             [12., 22.]], dtype=float32)
     """
-    return _add(*as_pair("add", a, b, _as_summand))
+    x, y = as_pair("add", a, b, _as_summand)
+    return _add(x, y)
 
 
 _sub = elementwise("sub", lambda dy, y, a, b: dy, lambda dy, y, a, b: -dy)
@@ -50,7 +51,8 @@ def sub(a: TensorLike, b: TensorLike) -> Tensor:
     >>> tf.sub([10, 20], 1)
     Tensor([ 9., 19.], dtype=float32)
     """
-    return _sub(*as_pair("sub", a, b, _as_summand))
+    x, y = as_pair("sub", a, b, _as_summand)
+    return _sub(x, y)
 
 
 _mul = elementwise("mul", lambda dy, y, a, b: dy * b, lambda dy, y, a, b: dy * a)

@@ -2,33 +2,41 @@
 
 from __future__ import annotations
 
-import functools
-import itertools
-import operator
-from collections.abc import Sequence
+from collections.abc import Callable
 
 from minitf import backends
+from minitf.backends.interface import View
 from minitf.core import layout
 from minitf.core.primitive import Kind, Primitive, Rule
 from minitf.core.tensor import Tensor, from_storage, stretched
 
-_shape_of = operator.attrgetter("shape")
-
 
 def run_elementwise(kernel: str, *inputs: Tensor) -> Tensor:
-    shape = inputs[0].shape
-    for x in inputs:
-        if x.shape != shape:
-            return _run_broadcast(kernel, inputs)
-    return from_storage(backends.active.elementwise(kernel, *inputs), shape)
-
-
-def _run_broadcast(kernel: str, inputs: Sequence[Tensor]) -> Tensor:
-    shape = layout.broadcast_shapes(kernel, *map(_shape_of, inputs))
-    operands = map(stretched, inputs, itertools.repeat(shape))
+    shape = layout.broadcast_shapes(kernel, *[x.shape for x in inputs])
+    operands = [stretched(x, shape) for x in inputs]
     return from_storage(backends.active.elementwise(kernel, *operands), shape)
+
+
+def _forward(kernel: str) -> Callable[..., Tensor]:
+    """`run_elementwise`, with short cuts for equal shapes and for a scalar: most calls."""
+
+    def forward(a: Tensor, b: Tensor | None = None, c: Tensor | None = None) -> Tensor:
+        run, shape = backends.active.elementwise, a.shape
+        if b is None:
+            return from_storage(run(kernel, a), shape)
+        if c is not None:
+            return run_elementwise(kernel, a, b, c)
+        if b.shape == shape:
+            return from_storage(run(kernel, a, b), shape)
+        if not b.shape:
+            return from_storage(
+                run(kernel, a, View(b.storage, shape, (0,) * len(shape), b.offset)), shape
+            )
+        return run_elementwise(kernel, a, b)
+
+    return forward
 
 
 def elementwise(name: str, *rules: Rule | None) -> Primitive:
     """The primitive for the backends' elementwise kernel called `name`."""
-    return Primitive(name, functools.partial(run_elementwise, name), *rules, kind=Kind.ELEMENTWISE)
+    return Primitive(name, _forward(name), *rules, kind=Kind.ELEMENTWISE)
