@@ -28,6 +28,7 @@ cdef struct ConvolveJob:
     Py_ssize_t depth, m, tile_rows
     Py_ssize_t parts  # slabs of an image, or chunks of the pixels
     int outer_axis
+    const Epilogue* epilogue  # or NULL
     bint out_of_memory
 
 
@@ -35,7 +36,8 @@ cdef void multiply(
     ConvolveJob* job, Matrix a, Matrix b, char* c,
     Py_ssize_t rows, Py_ssize_t depth, Py_ssize_t columns, char* scratch,
 ) noexcept nogil:
-    cdef Product product = Product(a, b, Matrix(c, columns, 1), rows, depth, columns)
+    cdef Matrix result = Matrix(c, columns, 1)
+    cdef Product product = Product(a, b, result, rows, depth, columns, job.epilogue, 0)
     if job.itemsize == sizeof(float):
         gemm(product, <float*>scratch)
     else:
@@ -149,7 +151,7 @@ cdef void convolve_worker(void* context, Py_ssize_t first, Py_ssize_t last) noex
 cdef int describe_convolution(ConvolveJob* job, Operand known, window, c, m) except -1:
     describe_window(&job.g, window, known.shape[0], c, False)
     job.itemsize = cnp.PyArray_ITEMSIZE(known.storage)
-    job.depth, job.m = job.g.taps * job.g.channels, m
+    job.depth, job.m, job.epilogue = job.g.taps * job.g.channels, m, NULL
     cdef Py_ssize_t row = job.depth * job.itemsize
     cdef Py_ssize_t rows = max(PATCH_BYTES // row, <Py_ssize_t>MIN_PATCH_ROWS)
     rows = min(rows, <Py_ssize_t>MAX_PATCH_ROWS, MAX_PATCH_BYTES // row)
@@ -180,7 +182,8 @@ cdef Operand as_matrix(Operand x):
     return operand(x.storage, (size_of(x.shape) // columns, columns), (columns, 1), x.offset)
 
 
-def convolve(x, filters, window, bint depthwise):
+def convolve(x, filters, window, bint depthwise, then=None):
+    """`then` is an epilogue, for operands that are not empty."""
     x, filters = images(x, window.input), contiguous(hold(filters))
     c, m = channels_of(x), channels_of(filters)
     check_shape(filters, (*window.size, c, m))
@@ -189,14 +192,17 @@ def convolve(x, filters, window, bint depthwise):
     if size == 0 or 0 in x.shape or 0 in filters.shape:
         return filled(size, dtype, 0)
     if depthwise:
-        return depthwise_forward(x, filters, window)
+        return depthwise_forward(x, filters, window, then)
     if is_pointwise(window):
-        return matmul(as_matrix(x), as_matrix(filters))
+        return matmul(as_matrix(x), as_matrix(filters), then)
 
     cdef ConvolveJob job
+    cdef Epilogue epilogue
     out = allocate(size, dtype)
     describe_convolution(&job, x, window, c, m)
     job.x, job.filters, job.y = first_element(x), first_element(filters), data_of(out)
+    describe_epilogue(&epilogue, then, m)
+    job.epilogue = &epilogue
     run_convolution(&job, OUTPUT, size // job.m)
     return out
 

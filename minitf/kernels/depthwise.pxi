@@ -17,10 +17,12 @@ cdef enum:
 cdef struct ChannelJob:
     Geometry g
     RunLoop loop
+    Epilogue epilogue
     char* source
     char* target
     char* filters
     Py_ssize_t source_bytes, target_bytes  # in a pixel
+    Py_ssize_t itemsize
     Py_ssize_t chunks  # of a filter gradient
     bint out_of_memory
 
@@ -58,6 +60,7 @@ cdef void visit_channels(
     run.target = job.target + target * job.target_bytes
     run.filters = job.filters
     job.loop(run)
+    finish(&job.epilogue, 0, run.target, run.target_step, run.pixels, run.channels, job.itemsize)
 
 
 cdef void pixels_worker(void* context, Py_ssize_t first, Py_ssize_t last) noexcept nogil:
@@ -82,10 +85,12 @@ cdef void chunks_worker(void* context, Py_ssize_t first, Py_ssize_t last) noexce
 
 
 cdef int run_channels(
-    ChannelJob* job, Worker worker, Py_ssize_t tasks, Operand source, Operand target
+    ChannelJob* job, Worker worker, Py_ssize_t tasks, Operand source, Operand target, then=None
 ) except -1:
     job.source, job.target = first_element(source), first_element(target)
-    job.source_bytes = job.g.channels * cnp.PyArray_ITEMSIZE(source.storage)
+    describe_epilogue(&job.epilogue, then, job.g.channels)
+    job.itemsize = cnp.PyArray_ITEMSIZE(source.storage)
+    job.source_bytes = job.g.channels * job.itemsize
     job.target_bytes = job.g.channels * cnp.PyArray_ITEMSIZE(target.storage)
     job.out_of_memory = False
     outputs = job.g.sources if job.g.backwards else job.g.targets
@@ -95,25 +100,27 @@ cdef int run_channels(
     return 0
 
 
-cdef cnp.ndarray slide(RunLoop loop, Operand x, char* filters, window, bint backwards, DType dtype):
+cdef cnp.ndarray slide(
+    RunLoop loop, Operand x, char* filters, window, bint backwards, DType dtype, then=None
+):
     """Run `loop` for every pixel of a new result. `x` is row-major, and neither is empty."""
     cdef ChannelJob job
     describe_window(&job.g, window, x.shape[0], channels_of(x), backwards)
     shape = (job.g.batch, job.g.targets, job.g.channels)
     out = allocate(size_of(shape), dtype)
     job.loop, job.filters = loop, filters
-    run_channels(&job, pixels_worker, job.g.batch * job.g.targets, x, row_major(out, shape))
+    run_channels(&job, pixels_worker, job.g.batch * job.g.targets, x, row_major(out, shape), then)
     return out
 
 
-cdef cnp.ndarray weigh(Operand x, Operand filters, window, bint backwards):
+cdef cnp.ndarray weigh(Operand x, Operand filters, window, bint backwards, then=None):
     cdef DType dtype = dtype_of(x.storage)
     cdef RunLoop loop = double_weigh
     if dtype == FLOAT32:
         loop = float_weigh
         if size_of(window.size) > MAX_FLOAT_TAPS:
             loop = weigh_many_floats
-    return slide(loop, x, first_element(filters), window, backwards, dtype)
+    return slide(loop, x, first_element(filters), window, backwards, dtype, then)
 
 
 cdef Operand repeat_channels(Operand x, m):
@@ -125,8 +132,8 @@ cdef Operand repeat_channels(Operand x, m):
     return row_major(copy, x.shape[:len(x.shape) - 1] + (channels_of(x) * m,))
 
 
-cdef cnp.ndarray depthwise_forward(Operand x, Operand filters, window):
-    return weigh(repeat_channels(x, channels_of(filters)), filters, window, False)
+cdef cnp.ndarray depthwise_forward(Operand x, Operand filters, window, then):
+    return weigh(repeat_channels(x, channels_of(filters)), filters, window, False, then)
 
 
 cdef cnp.ndarray depthwise_to_input(Operand dy, Operand filters, window):

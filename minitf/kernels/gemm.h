@@ -17,8 +17,8 @@
 
 #define DEFINE_TILE(name, real, multiply_add)                                                  \
     NOT_INLINED static void name(ptrdiff_t depth, const real *a, ptrdiff_t a_row,              \
-                                 ptrdiff_t a_column, const real *b, real *c,                   \
-                                 ptrdiff_t c_row, int add) {                                   \
+                                 ptrdiff_t a_column, const real *b, ptrdiff_t b_row,           \
+                                 real *c, ptrdiff_t c_row, int add) {                          \
         typedef real vector __attribute__((vector_size(VECTOR_BYTES)));                        \
         typedef vector unaligned __attribute__((aligned(sizeof(real)), may_alias));            \
         const int lanes = VECTOR_BYTES / sizeof(real), width = TILE_BYTES / sizeof(real);      \
@@ -30,7 +30,7 @@
             vector left[TILE_ROWS], right[TILE_ROWS];                                          \
             EACH_ROW left[i] = right[i] = zero;                                                \
             _Pragma("GCC unroll 4")                                                            \
-            for (ptrdiff_t k = 0; k < depth; k++, column += a_column, panel += width) {        \
+            for (ptrdiff_t k = 0; k < depth; k++, column += a_column, panel += b_row) {        \
                 vector b_left = *(unaligned *)panel, b_right = *(unaligned *)(panel + lanes);  \
                 EACH_ROW {                                                                     \
                     vector factor = column[i * a_row] - zero; /* the same in every lane */     \

@@ -12,11 +12,11 @@ cdef extern from "gemm.h" nogil:
         HAS_VECTOR_TILE
     void float_tile(
         Py_ssize_t depth, float* a, Py_ssize_t a_row, Py_ssize_t a_column,
-        float* b, float* c, Py_ssize_t c_row, bint add,
+        float* b, Py_ssize_t b_row, float* c, Py_ssize_t c_row, bint add,
     )
     void double_tile(
         Py_ssize_t depth, double* a, Py_ssize_t a_row, Py_ssize_t a_column,
-        double* b, double* c, Py_ssize_t c_row, bint add,
+        double* b, Py_ssize_t b_row, double* c, Py_ssize_t c_row, bint add,
     )
 
 cdef enum:
@@ -24,6 +24,7 @@ cdef enum:
     BLOCK_DEPTH = 256  # TILE_ROWS rows of A this long stay in the first-level cache
     BLOCK_ROWS = 48  # of A
     BLOCK_BYTES = 1024  # in a row of a block of B, which makes the block 256 KB
+    NARROW_BYTES = 2 * TILE_BYTES  # rows of B this close together are as good as packed
     PACKED_A_BYTES = BLOCK_DEPTH * BLOCK_ROWS * 8
     PACKED_B_BYTES = BLOCK_DEPTH * BLOCK_BYTES
 
@@ -31,10 +32,12 @@ cdef enum:
 cdef struct Product:
     Matrix a, b, c
     Py_ssize_t rows, depth, columns
+    const Epilogue* epilogue  # or NULL
+    Py_ssize_t channel  # of the epilogue, for the first column
 
 
 cdef inline void plain_tile(
-    Py_ssize_t depth, Matrix a, number* b, number* c, Py_ssize_t c_row, bint add
+    Py_ssize_t depth, Matrix a, Matrix b, number* c, Py_ssize_t c_row, bint add
 ) noexcept nogil:
     """What gemm.h does, for int32 and for compilers without vector types."""
     cdef Py_ssize_t i, j, k, width = TILE_BYTES // sizeof(number)
@@ -46,40 +49,47 @@ cdef inline void plain_tile(
         for k in range(depth):
             factor = (<number*>a.data)[i * a.row_step + k * a.column_step]
             for j in range(width):
-                sums[j] = plus(sums[j], times(factor, b[k * width + j]))
+                sums[j] = plus(sums[j], times(factor, (<number*>b.data)[k * b.row_step + j]))
         for j in range(width):
             c[i * c_row + j] = plus(sums[j], c[i * c_row + j]) if add else sums[j]
 
 
 cdef inline void whole_tile(
-    Py_ssize_t depth, Matrix a, number* b, number* c, Py_ssize_t c_row, bint add
+    Py_ssize_t depth, Matrix a, Matrix b, number* c, Py_ssize_t c_row, bint add
 ) noexcept nogil:
-    """Set a tile of c to a b, or add that to it. `b` is a packed panel."""
+    """Set a tile of c to a b, or add that to it. The rows of `b` are contiguous."""
     if number is int32_t or not HAS_VECTOR_TILE:
         plain_tile(depth, a, b, c, c_row, add)
     elif number is float:
-        float_tile(depth, <float*>a.data, a.row_step, a.column_step, b, c, c_row, add)
+        float_tile(
+            depth, <float*>a.data, a.row_step, a.column_step,
+            <float*>b.data, b.row_step, c, c_row, add,
+        )
     elif number is double:
-        double_tile(depth, <double*>a.data, a.row_step, a.column_step, b, c, c_row, add)
+        double_tile(
+            depth, <double*>a.data, a.row_step, a.column_step,
+            <double*>b.data, b.row_step, c, c_row, add,
+        )
 
 
 cdef void edge_tile(
-    Py_ssize_t depth, Matrix a, number* b, number* c, Py_ssize_t c_row, bint add,
-    Py_ssize_t rows, Py_ssize_t columns,
+    Py_ssize_t depth, Matrix a, Matrix b, number* c, Py_ssize_t c_row, bint add,
+    Py_ssize_t skipped, Py_ssize_t rows, Py_ssize_t columns,
 ) noexcept nogil:
-    """Compute a whole tile on the side, and keep the part that lies inside c."""
+    """Compute a whole tile on the side, and keep [rows, columns] of it, below `skipped` rows."""
     cdef Py_ssize_t i, j, width = TILE_BYTES // sizeof(number)
     cdef number[TILE_ROWS * MAX_TILE_WIDTH] tile
+    cdef number* kept = &tile[skipped * width]
     whole_tile(depth, a, b, &tile[0], width, False)
     if not add:
         copy_rows(
-            <char*>c, c_row * sizeof(number), <char*>tile, TILE_BYTES,
+            <char*>c, c_row * sizeof(number), <char*>kept, TILE_BYTES,
             rows, columns * sizeof(number),
         )
         return
     for i in range(rows):
         for j in range(columns):
-            c[i * c_row + j] = plus(tile[i * width + j], c[i * c_row + j])
+            c[i * c_row + j] = plus(kept[i * width + j], c[i * c_row + j])
 
 
 cdef inline void pack(
@@ -113,40 +123,57 @@ cdef inline void pack(
                 row += source.row_step
 
 
+cdef inline bint reads_a_in_place(Product block, Py_ssize_t itemsize) noexcept nogil:
+    """Contiguous rows need no packing. Nor do columns, if B is too narrow for it to pay."""
+    return block.rows >= TILE_ROWS and (
+        block.a.column_step == 1
+        or (block.a.row_step == 1 and block.columns * itemsize <= NARROW_BYTES)
+    )
+
+
+cdef inline bint reads_b_in_place(Product block, Py_ssize_t itemsize) noexcept nogil:
+    return (
+        block.b.column_step == 1 and magnitude(block.b.row_step) * itemsize <= NARROW_BYTES
+        and block.columns * itemsize % TILE_BYTES == 0
+    )
+
+
 cdef void multiply_block(
-    Product block, number* packed_a, number* packed_b, bint add
+    Product block, number* packed_a, number* packed_b, bint add, bint last
 ) noexcept nogil:
-    """Multiply at most BLOCK_ROWS rows of A by a block of B that is already packed."""
-    cdef Py_ssize_t width = TILE_BYTES // sizeof(number), depth = block.depth
-    cdef Py_ssize_t tile, panel, row, column, rows, columns
-    cdef Matrix a
+    """Multiply at most BLOCK_ROWS rows of A by a block of B that is already packed, if need be."""
+    cdef Py_ssize_t itemsize = sizeof(number), width = TILE_BYTES // itemsize, depth = block.depth
+    cdef Py_ssize_t tile, panel, row, column, rows, columns, skipped = 0
+    cdef Py_ssize_t c_row = block.c.row_step
+    cdef bint a_in_place = reads_a_in_place(block, itemsize)
+    cdef bint b_in_place = reads_b_in_place(block, itemsize)
+    cdef Matrix a, b
     cdef number* c
-    # Contiguous rows of A can be read where they lie, as long as they make up whole tiles.
-    # So can contiguous columns, if B is too narrow for packing them to pay.
-    cdef Py_ssize_t in_place = 0
-    if block.a.column_step == 1 or (block.a.row_step == 1 and block.columns <= 2 * width):
-        in_place = block.rows - block.rows % TILE_ROWS
-    if in_place < block.rows:
-        a = corner(block.a, in_place, 0, sizeof(number))
-        pack(packed_a, transposed(a), depth, block.rows - in_place, TILE_ROWS)
+    if not a_in_place:
+        pack(packed_a, transposed(block.a), depth, block.rows, TILE_ROWS)
 
     for tile in range(ceil_div(block.rows, TILE_ROWS)):
         row = tile * TILE_ROWS
-        if row < in_place:
-            a = corner(block.a, row, 0, sizeof(number))
-        else:
-            a = Matrix(<char*>(packed_a + (row - in_place) * depth), 1, TILE_ROWS)
         rows = min(<Py_ssize_t>TILE_ROWS, block.rows - row)
+        c = <number*>block.c.data + row * c_row
+        if a_in_place:
+            skipped = TILE_ROWS - rows  # a short last tile backs up, so as to stay inside A
+            a = corner(block.a, row - skipped, 0, itemsize)
+        else:
+            a = Matrix(<char*>(packed_a + row * depth), 1, TILE_ROWS)
         for panel in range(ceil_div(block.columns, width)):
             column = panel * width
             columns = min(width, block.columns - column)
-            c = <number*>block.c.data + row * block.c.row_step + column
-            if rows == TILE_ROWS and columns == width:
-                whole_tile(depth, a, packed_b + column * depth, c, block.c.row_step, add)
+            if b_in_place:
+                b = corner(block.b, 0, column, itemsize)
             else:
-                edge_tile(
-                    depth, a, packed_b + column * depth, c, block.c.row_step, add, rows, columns
-                )
+                b = Matrix(<char*>(packed_b + column * depth), width, 1)
+            if rows == TILE_ROWS and columns == width:
+                whole_tile(depth, a, b, c + column, c_row, add)
+            else:
+                edge_tile(depth, a, b, c + column, c_row, add, skipped, rows, columns)
+        if last:
+            finish(block.epilogue, block.channel, <char*>c, c_row, rows, block.columns, itemsize)
 
 
 cdef inline Product part_of(
@@ -161,6 +188,8 @@ cdef inline Product part_of(
         min(rows, whole.rows - row),
         min(depth, whole.depth - k),
         min(columns, whole.columns - column),
+        whole.epilogue,
+        whole.channel + column,
     )
 
 
@@ -168,15 +197,15 @@ cdef void gemm(Product product, number* scratch) noexcept nogil:
     cdef Py_ssize_t itemsize = sizeof(number), block_columns = BLOCK_BYTES // sizeof(number)
     cdef number* packed_a = scratch
     cdef number* packed_b = scratch + PACKED_A_BYTES // itemsize
-    cdef Py_ssize_t band, layer, strip
+    cdef Py_ssize_t band, layer, strip, layers = ceil_div(product.depth, BLOCK_DEPTH)
     cdef Product block
     for band in range(ceil_div(product.columns, block_columns)):
-        for layer in range(ceil_div(product.depth, BLOCK_DEPTH)):
+        for layer in range(layers):
             for strip in range(ceil_div(product.rows, BLOCK_ROWS)):
                 block = part_of(
                     product, strip * BLOCK_ROWS, layer * BLOCK_DEPTH, band * block_columns,
                     BLOCK_ROWS, BLOCK_DEPTH, block_columns, itemsize,
                 )
-                if strip == 0:
+                if strip == 0 and not reads_b_in_place(block, itemsize):
                     pack(packed_b, block.b, block.depth, block.columns, TILE_BYTES // itemsize)
-                multiply_block(block, packed_a, packed_b, layer > 0)
+                multiply_block(block, packed_a, packed_b, layer > 0, layer == layers - 1)

@@ -88,10 +88,12 @@ cdef void multiply_part(MatmulJob* job, Py_ssize_t task, number* scratch) noexce
     )
     if job.method == TILES:
         gemm(product, scratch)
-    elif job.method == SCALED_ROWS:
+        return
+    if job.method == SCALED_ROWS:
         scaled_rows(product, <number*>product.c.data)
     else:
         dot_products(product, <number*>product.c.data)
+    finish(product.epilogue, product.channel, product.c.data, 0, 1, product.columns, sizeof(number))
 
 
 cdef void matmul_worker(void* context, Py_ssize_t first, Py_ssize_t last) noexcept nogil:
@@ -162,8 +164,10 @@ cdef void divide(MatmulJob* job, int threads) noexcept:
     job.down, job.across = ceil_div(rows, job.part_rows), ceil_div(columns, job.part_columns)
 
 
-def matmul(a, b):
+def matmul(a, b, then=None):
+    """`then` is an epilogue, for operands that are floats and not empty."""
     cdef MatmulJob job
+    cdef Epilogue epilogue
     job.dtype = dtype_of(a.storage)
     if job.dtype == OTHER:
         return numpy_backend.matmul(a, b)
@@ -181,6 +185,9 @@ def matmul(a, b):
     job.first.b = describe_batch(&job.b, b)
     job.first.c.data = data_of(out)
     job.first.rows, job.first.depth, job.first.columns = shape[last - 1], shape[last], b.shape[last]
+    describe_epilogue(&epilogue, then, job.first.columns)
+    cdef bint is_column = job.first.columns == 1  # which `simplify` turns into a row
+    job.first.epilogue, job.first.channel = NULL if is_column else &epilogue, 0
     simplify(&job)
     job.method = choose_method(job.first)
     cdef double work = <double>size * job.first.depth
@@ -191,4 +198,6 @@ def matmul(a, b):
     run_tasks(matmul_worker, &job, job.a.size * job.down * job.across, work)
     if job.out_of_memory:
         raise MemoryError("cannot allocate working memory for matmul")
+    if is_column:
+        finish(&epilogue, 0, data_of(out), 1, size, 1, job.a.itemsize)
     return out

@@ -5,6 +5,8 @@ cdef extern from "runs.h" nogil:
     void double_maximum(const Run* run) noexcept
     void float_locate(const Run* run) noexcept
     void double_locate(const Run* run) noexcept
+    void float_route(const Run* run) noexcept
+    void double_route(const Run* run) noexcept
 
 
 cdef cnp.ndarray pool(RunLoop loop, Operand x, window, DType dtype, padding):
@@ -25,6 +27,46 @@ def max_pool_positions(x, window):
     x = images(x, window.input)
     cdef RunLoop loop = float_locate if dtype_of(x.storage) == FLOAT32 else double_locate
     return pool(loop, x, window, INT32, -1)
+
+
+cdef void visit_gradient(
+    void* context, Run* run, Py_ssize_t source, Py_ssize_t target
+) noexcept nogil:
+    cdef ChannelJob* job = <ChannelJob*>context
+    run.source = job.source + source * job.source_bytes
+    run.target = job.target + target * job.target_bytes
+    run.filters = job.filters + source * job.source_bytes  # dx
+    job.loop(run)
+
+
+cdef void route_worker(void* context, Py_ssize_t first, Py_ssize_t last) noexcept nogil:
+    """A task is an image, since windows may overlap. It is cleared just before it is needed."""
+    cdef ChannelJob* job = <ChannelJob*>context
+    cdef Py_ssize_t image, pixels = job.g.targets, length = job.g.sources * job.source_bytes
+    cdef Tap* taps = <Tap*>calloc(job.g.taps, sizeof(Tap))
+    if taps == NULL:
+        job.out_of_memory = True
+        return
+    for image in range(first, last):
+        memset(job.filters + image * length, 0, length)
+        walk(&job.g, image * pixels, (image + 1) * pixels, taps, False, visit_gradient, job)
+    free(taps)
+
+
+def max_pool_backward(dy, x, window):
+    """`max_pool_positions` and `unpick` in one pass."""
+    dy, x = images(dy, window.output), images(x, window.input)
+    check_shape(dy, (x.shape[0], *window.output, channels_of(x)))
+    cdef DType dtype = dtype_of(x.storage)
+    if 0 in x.shape or 0 in dy.shape or 0 in window.size:
+        return filled(size_of(x.shape), dtype, 0)
+    cdef ChannelJob job
+    dx = allocate(size_of(x.shape), dtype)
+    describe_window(&job.g, window, x.shape[0], channels_of(x), False)
+    job.loop = float_route if dtype == FLOAT32 else double_route
+    job.filters = data_of(dx)
+    run_channels(&job, route_worker, job.g.batch, x, dy)
+    return dx
 
 
 cdef struct PickJob:

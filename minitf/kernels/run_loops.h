@@ -42,20 +42,25 @@ INLINED void NAMED(correlate_lanes)(Run run, ptrdiff_t c, int lanes) {
     }
 }
 
-/* target = the maximum over taps of source. Only NaN differs from itself, and it wins. */
+/* best = the maximum over one pixel's taps. Only NaN differs from itself, and it wins. */
+INLINED void NAMED(find_maxima)(Run run, const real *source, real *best, int lanes) {
+    EACH_LANE best[j] = -INFINITY;
+    for (ptrdiff_t t = 0; t < run.tap_count; t++) {
+        const real *x = source + run.taps[t].source;
+        EACH_LANE {
+            real larger = x[j] > best[j] ? x[j] : best[j];
+            best[j] = x[j] != x[j] ? x[j] : larger;
+        }
+    }
+}
+
+/* target = the maximum over taps of source. */
 INLINED void NAMED(maximum_lanes)(Run run, ptrdiff_t c, int lanes) {
     for (ptrdiff_t p = 0; p < run.pixels; p++) {
         const real *source = (real *)run.source + p * run.source_step + c;
         real *target = (real *)run.target + p * run.target_step + c;
         real best[MAX_LANES];
-        EACH_LANE best[j] = -INFINITY;
-        for (ptrdiff_t t = 0; t < run.tap_count; t++) {
-            const real *x = source + run.taps[t].source;
-            EACH_LANE {
-                real larger = x[j] > best[j] ? x[j] : best[j];
-                best[j] = x[j] != x[j] ? x[j] : larger;
-            }
-        }
+        NAMED(find_maxima)(run, source, best, lanes);
         EACH_LANE target[j] = best[j];
     }
 }
@@ -82,10 +87,35 @@ INLINED void NAMED(locate_lanes)(Run run, ptrdiff_t c, int lanes) {
     }
 }
 
+/* The gradient of the maximum: add target to `filters`, which is laid out like source, at the first
+ * maximum. Every tap is written, most with zero, since that is quicker than a lane at a time. */
+INLINED void NAMED(route_lanes)(Run run, ptrdiff_t c, int lanes) {
+    for (ptrdiff_t p = 0; p < run.pixels; p++) {
+        const real *source = (real *)run.source + p * run.source_step + c;
+        const real *dy = (real *)run.target + p * run.target_step + c;
+        real best[MAX_LANES], unclaimed[MAX_LANES];
+        NAMED(find_maxima)(run, source, best, lanes);
+        EACH_LANE unclaimed[j] = dy[j];
+        for (ptrdiff_t t = 0; t < run.tap_count; t++) {
+            const real *x = source + run.taps[t].source;
+            real *dx = (real *)run.filters + p * run.source_step + c + run.taps[t].source;
+            real share[MAX_LANES];
+            EACH_LANE {
+                real left = unclaimed[j];
+                int wins = (x[j] == best[j]) | (x[j] != x[j]);
+                share[j] = wins ? left : 0;
+                unclaimed[j] = wins ? 0 : left;
+            }
+            EACH_LANE dx[j] += share[j];
+        }
+    }
+}
+
 FOR_ALL_CHANNELS(NAMED(weigh), NAMED(weigh_lanes))
 FOR_ALL_CHANNELS(NAMED(correlate), NAMED(correlate_lanes))
 FOR_ALL_CHANNELS(NAMED(maximum), NAMED(maximum_lanes))
 FOR_ALL_CHANNELS(NAMED(locate), NAMED(locate_lanes))
+FOR_ALL_CHANNELS(NAMED(route), NAMED(route_lanes))
 
 #undef real
 #undef NAMED

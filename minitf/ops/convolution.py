@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any, NamedTuple
 
-from minitf.backends.interface import Shape
+from minitf.backends.interface import Shape, Window
 from minitf.core.arguments import Ints, as_shape
 from minitf.core.convert import TensorLike, as_alike, as_float, as_pair
 from minitf.core.errors import bad_argument
+from minitf.core.primitive import Primitive
 from minitf.core.tensor import Tensor
 from minitf.ops.allocation import allocating
 from minitf.ops.window_primitives import convolve, to_input
-from minitf.ops.windows import Pad, as_window, format_of, per_axis
+from minitf.ops.windows import Format, Pad, as_window, format_of, per_axis
 
 __all__ = [
     "conv1d", "conv2d", "conv2d_transpose", "conv3d", "conv3d_transpose", "depthwise_conv2d",
@@ -172,7 +174,25 @@ def conv3d_transpose(
     return _transposed(op, 3, x, filter, output_shape, strides, pad, data_format, dilations)
 
 
-def _conv(
+class Convolution(NamedTuple):
+    """A convolution whose arguments have been checked."""
+
+    op: str
+    form: Format
+    images: Tensor
+    filters: Tensor
+    window: Window
+    depthwise: bool
+    shape: Shape  # of the result, with the channels last
+
+    def run(self, kernel: Primitive = convolve, **more: Any) -> Tensor:
+        op, form, images, filters, window, depthwise, shape = self
+        with allocating(shape, op):
+            y = kernel(images, filters, shape=shape, window=window, depthwise=depthwise, **more)
+        return form.restore(y)
+
+
+def checked(
     op: str,
     axes: int,
     x: TensorLike,
@@ -184,7 +204,7 @@ def _conv(
     rounding: str | None = None,
     depthwise: bool = False,
     names: tuple[str, str, str] = ("filter", "strides", "dilations"),
-) -> Tensor:
+) -> Convolution:
     t, filters = as_pair(op, x, filter, as_float, ("x", names[0]))
     form = format_of(t, axes, data_format, op)
     images = form.standard(t)
@@ -193,9 +213,11 @@ def _conv(
     window = as_window(op, form, images.shape, size, steps, gaps, pad, rounding)
     channels = filters.shape[-1] * (filters.shape[-2] if depthwise else 1)
     shape = (images.shape[0], *window.output, channels)
-    with allocating(shape, op):
-        y = convolve(images, filters, shape=shape, window=window, depthwise=depthwise)
-    return form.restore(y)
+    return Convolution(op, form, images, filters, window, depthwise, shape)
+
+
+def _conv(*arguments: Any, **options: Any) -> Tensor:
+    return checked(*arguments, **options).run()
 
 
 def _transposed(

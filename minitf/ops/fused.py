@@ -1,14 +1,23 @@
-"""A product, then a bias, then an activation. Here they are three steps, with one name."""
+"""A product, then a bias, then an activation. One kernel does all three where it can."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 
+from minitf import backends
 from minitf.core.arguments import Ints, as_choice, as_number
-from minitf.core.convert import TensorLike, as_real, float_beside
+from minitf.core.convert import TensorLike, as_real, as_tensor, float_beside
 from minitf.core.errors import bad_argument
 from minitf.core.tensor import Tensor
 from minitf.ops import activations, convolution, products
+from minitf.ops.epilogues import (
+    BOUNDS,
+    Epilogue,
+    convolve_then,
+    epilogue_terms,
+    matmul_then,
+    may_finish,
+)
 from minitf.ops.windows import Pad
 
 __all__ = ["conv2d", "depthwise_conv2d", "matmul"]
@@ -42,9 +51,9 @@ def conv2d(
     >>> tf.fused.conv2d([[[1], [4]]], [[[[2]]]], 1, "same", bias=-3, activation="relu").flatten()
     Tensor([0., 5.], dtype=float32)
     """
-    y = convolution.conv2d(x, filter, strides, pad, data_format, dilations, dim_rounding_mode)
-    slopes = prelu_activation_weights
-    return _finish("conv2d", y, bias, activation, slopes, leakyrelu_alpha, data_format == "NCHW")
+    how = (strides, pad, data_format, dilations, dim_rounding_mode)
+    conv = convolution.checked("conv2d", 2, x, filter, *how)
+    return _convolve(conv, bias, activation, prelu_activation_weights, leakyrelu_alpha)
 
 
 def depthwise_conv2d(
@@ -65,9 +74,9 @@ def depthwise_conv2d(
     >>> tf.fused.depthwise_conv2d([[[1, 4]]], [[[[2], [2]]]], 1, "same", activation="relu6")
     Tensor([[[2., 6.]]], dtype=float32)
     """
-    op, slopes, rounding = "depthwise_conv2d", prelu_activation_weights, dim_rounding_mode
-    y = convolution.depthwise_conv2d(x, filter, strides, pad, data_format, dilations, rounding)
-    return _finish(op, y, bias, activation, slopes, leakyrelu_alpha, data_format == "NCHW")
+    how = (strides, pad, data_format, dilations, dim_rounding_mode)
+    conv = convolution.checked("depthwise_conv2d", 2, x, filter, *how, depthwise=True)
+    return _convolve(conv, bias, activation, prelu_activation_weights, leakyrelu_alpha)
 
 
 def matmul(
@@ -88,8 +97,49 @@ def matmul(
     >>> tf.fused.matmul([[1, 2]], [[1, -1], [1, -1]], bias=[1, 1], activation="leakyrelu")
     Tensor([[ 4. , -0.4]], dtype=float32)
     """
+    if _is_matrix(a, transpose_a) and _is_matrix(b, transpose_b):
+        a, b = as_tensor(a, "a", "matmul"), as_tensor(b, "b", "matmul")  # one read of a variable
+        fits = a.shape[0 if transpose_a else 1] == b.shape[1 if transpose_b else 0]
+        if fits and backends.compiled and backends.compiled.MATMUL_TAKES_EPILOGUE:
+            bias = _read(bias, "matmul")
+            if then := _as_epilogue(a, b, b.shape[0 if transpose_b else 1], bias, activation):
+                return matmul_then(a.T if transpose_a else a, b.T if transpose_b else b, then=then)
     y = products.matmul(a, b, transpose_a, transpose_b)
     return _finish("matmul", y, bias, activation, prelu_activation_weights, leakyrelu_alpha)
+
+
+def _is_matrix(x: TensorLike, transpose: bool) -> bool:
+    return isinstance(x, Tensor) and len(x.shape) == 2 and type(transpose) is bool
+
+
+def _read(bias: TensorLike | None, op: str) -> TensorLike | None:
+    return as_tensor(bias, "bias", op) if isinstance(bias, Tensor) else bias
+
+
+def _as_epilogue(
+    x: Tensor, weights: Tensor, channels: int, bias: TensorLike | None, activation: str
+) -> Epilogue | None:
+    """The bias and the activation in the kernels' form, if they have one and it may be used."""
+    if not isinstance(activation, str) or activation not in BOUNDS or not may_finish(x, weights):
+        return None
+    if bias is None:
+        return Epilogue(epilogue_terms(channels, x.dtype, 0, 1, 0), *BOUNDS[activation])
+    if isinstance(bias, Tensor) and bias.shape == (channels,) and may_finish(x, bias):
+        return Epilogue(epilogue_terms(channels, x.dtype, 0, 1, bias.numpy()), *BOUNDS[activation])
+    return None
+
+
+def _convolve(
+    conv: convolution.Convolution,
+    bias: TensorLike | None,
+    activation: str,
+    slopes: TensorLike | None,
+    alpha: float,
+) -> Tensor:
+    bias = _read(bias, conv.op)
+    if then := _as_epilogue(conv.images, conv.filters, conv.shape[-1], bias, activation):
+        return conv.run(convolve_then, then=then)
+    return _finish(conv.op, conv.run(), bias, activation, slopes, alpha, conv.form.channels_first)
 
 
 def _finish(

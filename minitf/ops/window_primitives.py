@@ -10,6 +10,7 @@ from minitf.core import layout
 from minitf.core.primitive import Kind, Primitive, Rule
 from minitf.core.tensor import Tensor, from_storage
 from minitf.ops.creation import blank_storage, ones
+from minitf.ops.fusion import may_fuse
 
 # Think of one number: the sum of dy * x * filters over every window and tap. Its gradients by dy,
 # by x and by the filters are the three primitives below. Each takes the other two tensors, so the
@@ -74,11 +75,18 @@ def _run_max_positions(x: Tensor, window: Window) -> Tensor:
     return from_storage(backends.active.max_pool_positions(_as_kernel_floats(x), window), shape)
 
 
+def _run_max_pool_backward(dy: Tensor, x: Tensor, window: Window) -> Tensor:
+    return from_storage(backends.compiled.max_pool_backward(dy, x, window), x.shape)
+
+
 def _max_pool_rule(dy: Tensor, y: Tensor, x: Tensor, window: Window) -> Tensor:
+    if backends.active is backends.compiled and may_fuse(dy, x) and dy.dtype == x.dtype:
+        return _max_pool_backward(dy, x, window=window)
     winners = max_positions(x, window=window)
     return unpick(dy.reshape(winners.shape), winners, size=math.prod(window.input)).reshape(x.shape)
 
 
+_max_pool_backward = Primitive("max_pool_backward", _run_max_pool_backward)
 window_maxima = Primitive("max_pool", _run_max_pool, _max_pool_rule)
 # [batch, outputs, channels]: where in its image each window's first maximum is, or -1 for nowhere.
 max_positions = Primitive("max_pool_positions", _run_max_positions)

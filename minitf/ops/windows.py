@@ -63,6 +63,12 @@ def per_axis(value: Any, form: Format, name: str, op: str) -> Shape:
     """A positive size or step for each spatial axis, from one for each or one for all."""
     if type(value) is int and 0 < value < LIMIT:
         return (value,) * form.axes
+    if type(value) is tuple and len(value) == form.axes:  # as a layer gives them
+        for size in value:
+            if type(size) is not int or not 0 < size < LIMIT:
+                break
+        else:
+            return value
     sizes = as_ints(value, name, op, minimum=1)
     if len(sizes) not in (1, form.axes):
         raise bad_argument(op, name, f"be one integer, or {form.axes}: one for each axis", value)

@@ -16,6 +16,7 @@ from minitf.ops import (
     activations,
     arithmetic,
     convolution,
+    fused,
     local_response,
     normalization,
     probabilities,
@@ -25,6 +26,8 @@ from minitf.ops import (
 )
 
 _EPSILON = FLOAT.otherwise(1e-4)
+# The lists of steps that `tf.fused` does in one kernel, and its name for their activation.
+_AFTER_BIAS = {("BiasAdd",): "linear", ("BiasAdd", "Relu"): "relu", ("BiasAdd", "Relu6"): "relu6"}
 
 
 def _normalize(x: Tensor, *vectors: Tensor, epsilon: float, data_format: str) -> Tensor:
@@ -125,11 +128,35 @@ def _prepare_fused(settings: Settings, input_count: int) -> Settings:
             f"fused_ops {reprlib.repr(names)} take {taken} more inputs, but there are "
             f"{input_count - 2}, and num_args is {declared}"
         )
-    return {**ready, "steps": steps}
+    return {**ready, "steps": steps, "activation": _AFTER_BIAS.get(tuple(names))}
 
 
-def _fused(product: Callable[..., Tensor], **attributes: Attribute) -> Op:
-    def run(a: Tensor, b: Tensor, *extras: Tensor, steps: list[Any], **options: Any) -> Tensor:
+def _is_plain(a: Tensor, b: Tensor, bias: Tensor, depthwise: bool, options: Settings) -> bool:
+    """Whether `tf.fused` means the same: floats, no groups, and a bias for each last index."""
+    if not (a.dtype == b.dtype == bias.dtype == "float32" and a.rank == b.rank):
+        return False
+    if "strides" not in options:
+        return b.rank == 2 and bias.shape == (b.shape[0 if options["transpose_b"] else 1],)
+    if b.rank != 4 or options["data_format"] != "NHWC" or a.shape[3] != b.shape[2]:
+        return False
+    return bias.shape == (b.shape[3] * (b.shape[2] if depthwise else 1),)
+
+
+def _fused(
+    product: Callable[..., Tensor], at_once: Callable[..., Tensor], **attributes: Attribute
+) -> Op:
+    depthwise = at_once is fused.depthwise_conv2d
+
+    def run(
+        a: Tensor,
+        b: Tensor,
+        *extras: Tensor,
+        steps: list[Any],
+        activation: str | None,
+        **options: Any,
+    ) -> Tensor:
+        if activation and _is_plain(a, b, extras[0], depthwise, options):
+            return at_once(a, b, bias=extras[0], activation=activation, **options)
         y = product(a, b, **options)
         for step, share in steps:
             y = step(y, *extras[share])
@@ -149,9 +176,14 @@ def _fused(product: Callable[..., Tensor], **attributes: Attribute) -> Op:
 
 
 FUSED = {
-    "FusedDepthwiseConv2dNative": _fused(convolution.depthwise_conv2d, **filter_attributes(2)),
-    "_FusedConv2D": _fused(
-        grouped(convolution.conv2d), filter_format=choice("HWIO"), **filter_attributes(2)
+    "FusedDepthwiseConv2dNative": _fused(
+        convolution.depthwise_conv2d, fused.depthwise_conv2d, **filter_attributes(2)
     ),
-    "_FusedMatMul": _fused(products.matmul, transpose_a=FLAG, transpose_b=FLAG),
+    "_FusedConv2D": _fused(
+        grouped(convolution.conv2d),
+        fused.conv2d,
+        filter_format=choice("HWIO"),
+        **filter_attributes(2),
+    ),
+    "_FusedMatMul": _fused(products.matmul, fused.matmul, transpose_a=FLAG, transpose_b=FLAG),
 }
