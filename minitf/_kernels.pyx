@@ -43,6 +43,13 @@ include "kernels/pool.pxi"
 include "kernels/patches.pxi"
 include "kernels/convolve.pxi"
 
+# Fused kernels for training, which the other backends do without.
+include "kernels/flat.pxi"
+include "kernels/slopes.pxi"
+include "kernels/softmax.pxi"
+include "kernels/batch_norm_training.pxi"
+include "kernels/updates.pxi"
+
 
 cdef extern from "platform.h":
     const bint HAS_OPENMP

@@ -78,6 +78,19 @@ unpick = _kernels.unpick
 set_num_threads = _kernels.set_num_threads
 get_num_threads = _kernels.get_num_threads
 
+# Fused kernels for training, which the other backends do without.
+activation_backward = _kernels.activation_backward
+softmax = _kernels.softmax
+softmax_backward = _kernels.softmax_backward
+softmax_cross_entropy = _kernels.softmax_cross_entropy
+softmax_cross_entropy_backward = _kernels.softmax_cross_entropy_backward
+batch_norm_training = _kernels.batch_norm_training
+batch_norm_training_backward = _kernels.batch_norm_training_backward
+moving_average = _kernels.moving_average
+sgd_update = _kernels.sgd_update
+momentum_update = _kernels.momentum_update
+adam_update = _kernels.adam_update
+
 
 def build_info() -> dict[str, str]:
     """How the kernels in use were built."""

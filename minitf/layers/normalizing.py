@@ -6,7 +6,7 @@ from typing import Any
 
 from minitf.backends.interface import Shape
 from minitf.core.arguments import Ints, as_axes, as_flag, as_ints, as_number
-from minitf.core.convert import as_float
+from minitf.core.convert import as_float, as_tensor
 from minitf.core.errors import bad_argument
 from minitf.core.recorders import Rules
 from minitf.core.tensor import Tensor
@@ -15,6 +15,9 @@ from minitf.layers.affine import configured_weight, known_size
 from minitf.layers.base import Layer
 from minitf.layers.spatial import checked_shape, shape_of
 from minitf.layers.symbolic import PartialShape
+from minitf.ops.batch_statistics import moving_average, normalize_by_batch
+from minitf.ops.creation import ones, zeros
+from minitf.ops.fusion import has_fused_kernels
 from minitf.ops.normalization import batch_norm
 from minitf.ops.reductions import moments
 
@@ -129,10 +132,28 @@ class BatchNormalization(_Normalization):
         x = self.checked(x)
         if not (training and self.trainable and x.size):  # an empty batch has no mean to learn
             return self._normalize(x, self.moving_mean, self.moving_variance)
+        if (
+            self.axis in (-1, x.rank - 1)
+            and x.dtype == self.moving_mean.dtype
+            and has_fused_kernels()
+        ):
+            return self._train_fused(x)
         y, mean, variance = self._normalize_by_batch(x)
         with Rules(()):  # the averages are no part of what is being differentiated
             for average, latest in ((self.moving_mean, mean), (self.moving_variance, variance)):
                 average += (latest - average) * (1 - self.momentum)
+        return y
+
+    def _train_fused(self, x: Tensor) -> Tensor:
+        """The same as the rest of `call`, in a few kernels."""
+        gamma = ones(self._sizes, x.dtype) if self.gamma is None else self.gamma
+        beta = zeros(self._sizes, x.dtype) if self.beta is None else self.beta
+        gamma, beta = as_tensor(gamma, "gamma", self.name), as_tensor(beta, "beta", self.name)
+        y, statistics = normalize_by_batch(x, gamma, beta, self.epsilon)
+        with Rules(()):
+            for average, latest in zip((self.moving_mean, self.moving_variance), statistics):
+                before = as_tensor(average, average.name, self.name)
+                average.assign(moving_average(before, latest, 1 - self.momentum))
         return y
 
     def _normalize_by_batch(self, x: Tensor) -> tuple[Tensor, Tensor, Tensor]:

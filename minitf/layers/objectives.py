@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from minitf import train
 from minitf.backends.interface import Shape
 from minitf.core.arguments import as_number
-from minitf.core.convert import as_float
+from minitf.core.convert import as_float, as_pair
 from minitf.core.errors import bad_argument, describe
 from minitf.core.tensor import Tensor
 from minitf.layers import logits, loss_functions, metric_functions
@@ -20,6 +20,7 @@ from minitf.layers.metric_functions import POOLED, Pooled
 from minitf.layers.symbolic import as_list
 from minitf.ops import losses
 from minitf.ops.comparison import where
+from minitf.ops.creation import one_hot
 
 Function = Callable[..., Any]  # of (y_true, y_pred)
 
@@ -35,6 +36,10 @@ _OPTIMIZERS: dict[str, Callable[[], train.Optimizer]] = {
 _OPS = {name: getattr(losses, name) for name in losses.__all__ if name != "compute_weighted_loss"}
 LOSSES = _OPS | {"huber": losses.huber_loss} | loss_functions.BY_NAME
 METRICS = LOSSES | metric_functions.BY_NAME
+_CATEGORICAL = (
+    loss_functions.categorical_crossentropy,
+    loss_functions.sparse_categorical_crossentropy,
+)
 _YES_ABOVE = {  # the losses for questions of yes or no, and where a prediction turns to yes
     loss_functions.binary_crossentropy: 0.5, losses.log_loss: 0.5, loss_functions.hinge: 0,
     loss_functions.squared_hinge: 0, losses.hinge_loss: 0, losses.sigmoid_cross_entropy: 0,
@@ -130,7 +135,20 @@ class Objective:
         self, labels: Tensor, output: Tensor, mask: Tensor | None, weights: Tensor | None
     ) -> tuple[Tensor, float]:
         """The mean loss, and the number of examples or unmasked steps that it is the mean of."""
+        if mask is None and weights is None and (scores := self._logits(output)) is not None:
+            if self.loss is loss_functions.sparse_categorical_crossentropy:
+                labels = one_hot(labels, scores.shape[-1], dtype=scores.dtype)
+            labels, scores = as_pair("compile", labels, scores, as_float, ("y", "logits"))
+            return losses.cross_entropy(labels, scores, mean=True), output.shape[0]
         return _mean(self._each, labels, output, mask, weights)
+
+    def _logits(self, output: Tensor) -> Tensor | None:
+        """The logits, if the loss is the cross-entropy of their softmax, which has a fused mean."""
+        if len(output.shape) < 2 or output.shape[-1] < 2 or 0 in output.shape:
+            return None
+        if self.loss is losses.softmax_cross_entropy:
+            return output
+        return logits.behind(output, "softmax") if self.loss in _CATEGORICAL else None
 
     def sums(self, labels: Tensor, output: Tensor, mask: Tensor | None) -> list[Sequence[float]]:
         """What this batch adds to each metric."""

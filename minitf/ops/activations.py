@@ -10,6 +10,7 @@ from minitf.core.gradients import stop_gradient
 from minitf.core.tensor import Tensor
 from minitf.ops.comparison import where
 from minitf.ops.elementwise import elementwise
+from minitf.ops.fusion import fused_slope
 
 __all__ = [
     "clip_by_value", "elu", "leaky_relu", "log_sigmoid", "prelu", "relu", "relu6", "selu",
@@ -20,7 +21,7 @@ __all__ = [
 SELU_SCALE = 1.0507009873554805
 SELU_ALPHA = 1.6732632423543772
 
-_relu = elementwise("relu", lambda dy, y, x: where(y > 0, dy, 0))
+_relu = elementwise("relu", fused_slope("relu", lambda dy, y, x: where(y > 0, dy, 0)))
 
 
 def relu(x: TensorLike) -> Tensor:
@@ -86,7 +87,7 @@ def _scaled_elu(x: Tensor, alpha: float) -> Tensor:
     return where(x > 0, x, below if alpha == 1 else below * alpha)
 
 
-_sigmoid = elementwise("sigmoid", lambda dy, y, x: dy * y * (1 - y))
+_sigmoid = elementwise("sigmoid", fused_slope("sigmoid", lambda dy, y, x: dy * y * (1 - y)))
 
 
 def sigmoid(x: TensorLike) -> Tensor:

@@ -12,8 +12,8 @@ from typing import Any
 from minitf import backends
 from minitf.core import recorders
 from minitf.core.gradients import vjp
-from minitf.core.primitive import Gradients, JointPrimitive, Primitive
-from minitf.core.tensor import Tensor
+from minitf.core.primitive import Gradients, JointPrimitive, Primitive, Rule
+from minitf.core.tensor import Tensor, from_storage
 
 
 def has_fused_kernels() -> bool:
@@ -52,19 +52,37 @@ def fused_primitive(
     composed: Callable[..., Tensor],
     forward: Callable[..., Tensor],
     backward: Callable[..., Gradients],
+    covers: Callable[[Sequence[bool]], bool] = any,
 ) -> Primitive:
     """A primitive that stands for `composed(*inputs, **attrs)`. Call it if `has_fused_kernels()`.
 
     `backward(dy, y, *inputs, needed=..., **attrs)` gives first derivatives. If those are to be
-    differentiated in turn, the rule runs `composed` and goes back through that instead.
+    differentiated in turn, the rule runs `composed` and goes back through that instead. So it
+    does unless `covers(needed)`, which lets `backward` leave out a gradient that is seldom wanted.
     """
 
     def rule(
         dy: Tensor, y: Tensor, needed: Sequence[bool], *inputs: Tensor, **attrs: Any
     ) -> Gradients:
-        if backends.active is backends.compiled and may_fuse(dy, *inputs):
+        if backends.active is backends.compiled and covers(needed) and may_fuse(dy, *inputs):
             arguments = (dy, y, *inputs)
             return run_fused(f"{name}_backward", backward, *arguments, needed=needed, **attrs)  # type: ignore[no-any-return]
         return vjp(lambda *xs: composed(*xs, **attrs), *inputs)[1](dy)
 
     return JointPrimitive(name, forward, rule)
+
+
+def fused_slope(activation: str, composed: Rule) -> Rule:
+    """The rule `composed` of an activation, in one pass where that may be."""
+
+    def kernel(dy: Tensor, y: Tensor) -> Tensor:
+        return from_storage(backends.compiled.activation_backward(activation, dy, y), y.shape)
+
+    fused = Primitive(f"{activation}_backward", kernel)
+
+    def rule(dy: Tensor, y: Tensor, x: Tensor) -> Tensor:
+        if backends.active is backends.compiled and dy.dtype == y.dtype and may_fuse(dy, y, x):
+            return fused(dy, y)
+        return composed(dy, y, x)
+
+    return rule

@@ -4,14 +4,18 @@ from __future__ import annotations
 
 import enum
 import math
+from collections.abc import Sequence
 from typing import Any
 
+from minitf import backends
 from minitf.core import layout
 from minitf.core.arguments import Axes, as_axes, as_int, as_number
 from minitf.core.convert import TensorLike, as_alike, as_float, as_pair
 from minitf.core.errors import bad_argument, describe
-from minitf.core.tensor import Tensor
+from minitf.core.primitive import Gradients
+from minitf.core.tensor import Tensor, from_storage
 from minitf.ops.comparison import where
+from minitf.ops.fusion import fused_primitive, has_fused_kernels
 
 __all__ = [
     "absolute_difference", "compute_weighted_loss", "cosine_distance", "hinge_loss", "huber_loss",
@@ -220,6 +224,38 @@ def sigmoid_cross_entropy(
     return _reduced(op, each, weights, reduction)
 
 
+def _cross_entropy(labels: Tensor, logits: Tensor, mean: bool) -> Tensor:
+    each = _expected(labels, -logits.log_softmax()).sum(-1)
+    return each.sum() / max(each.size, 1) if mean else each
+
+
+def _run_cross_entropy(labels: Tensor, logits: Tensor, mean: bool) -> Tensor:
+    losses = backends.compiled.softmax_cross_entropy(labels, logits, mean)
+    return from_storage(losses, () if mean else logits.shape[:-1])
+
+
+def _run_cross_entropy_backward(
+    dy: Tensor, y: Tensor, labels: Tensor, logits: Tensor, needed: Sequence[bool], mean: bool
+) -> Gradients:
+    slopes = backends.compiled.softmax_cross_entropy_backward(dy, labels, logits, mean)
+    return None, from_storage(slopes, logits.shape)
+
+
+_fused_cross_entropy = fused_primitive(
+    "softmax_cross_entropy",
+    _cross_entropy,
+    _run_cross_entropy,
+    _run_cross_entropy_backward,
+    covers=lambda needed: not needed[0],
+)
+
+
+def cross_entropy(labels: Tensor, logits: Tensor, mean: bool) -> Tensor:
+    """The loss of each row, or their mean, for float tensors of one shape and dtype."""
+    fuses = 0 not in logits.shape and has_fused_kernels()
+    return (_fused_cross_entropy if fuses else _cross_entropy)(labels, logits, mean=mean)
+
+
 def softmax_cross_entropy(
     onehot_labels: TensorLike,
     logits: TensorLike,
@@ -240,4 +276,6 @@ def softmax_cross_entropy(
         raise bad_argument(op, "logits", "have an axis of classes", "a scalar")
     if smoothing := as_number(label_smoothing, "label_smoothing", op):
         labels = labels * (1 - smoothing) + smoothing / max(labels.shape[-1], 1)
-    return _reduced(op, _expected(labels, -scores.log_softmax()).sum(-1), weights, reduction)
+    if weights is None and reduction is Reduction.SUM_BY_NONZERO_WEIGHTS and scores.size:
+        return cross_entropy(labels, scores, mean=True)
+    return _reduced(op, cross_entropy(labels, scores, mean=False), weights, reduction)

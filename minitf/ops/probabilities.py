@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import math
 
+from minitf import backends
 from minitf.core.arguments import Axes, as_axes, as_axis, as_flag
 from minitf.core.convert import TensorLike, as_float
 from minitf.core.gradients import stop_gradient
-from minitf.core.tensor import Tensor
+from minitf.core.tensor import Tensor, from_storage
 from minitf.ops.comparison import where
+from minitf.ops.fusion import fused_primitive, has_fused_kernels
 
 __all__ = ["log_softmax", "logsumexp", "softmax"]
 
@@ -19,6 +21,19 @@ def _peak(x: Tensor, axis: Axes) -> Tensor:
     return constant.max(axis, True) if x.size else constant.sum(axis, True)
 
 
+def _softmax(x: Tensor, axis: int = -1) -> Tensor:
+    weights = (x - _peak(x, axis)).exp()
+    return weights / weights.sum(axis, True)
+
+
+_fused_softmax = fused_primitive(
+    "softmax",
+    _softmax,
+    lambda x: from_storage(backends.compiled.softmax(x), x.shape),
+    lambda dy, y, x, needed: [from_storage(backends.compiled.softmax_backward(dy, y), x.shape)],
+)
+
+
 def softmax(logits: TensorLike, dim: int = -1) -> Tensor:
     """exp(logits), scaled to add up to 1 along the axis `dim`.
 
@@ -27,8 +42,9 @@ def softmax(logits: TensorLike, dim: int = -1) -> Tensor:
     """
     x = as_float(logits, "logits", "softmax")
     axis = as_axis(dim, x.rank, "softmax", "dim")
-    weights = (x - _peak(x, axis)).exp()
-    return weights / weights.sum(axis, True)
+    if axis == x.rank - 1 and x.size and has_fused_kernels():
+        return _fused_softmax(x)
+    return _softmax(x, axis)
 
 
 def log_softmax(logits: TensorLike, axis: int = -1) -> Tensor:

@@ -8,6 +8,7 @@ from minitf.core.convert import TensorLike, as_float, as_numeric, as_real
 from minitf.core.tensor import Tensor
 from minitf.ops.complex_numbers import magnitude
 from minitf.ops.elementwise import elementwise
+from minitf.ops.fusion import fused_slope
 
 __all__ = [
     "abs", "acos", "acosh", "asin", "asinh", "atan", "atanh", "ceil", "cos", "cosh", "erf", "exp",
@@ -238,7 +239,7 @@ def cosh(x: TensorLike) -> Tensor:
     return _cosh(as_float(x, "x", "cosh"))
 
 
-_tanh = elementwise("tanh", lambda dy, y, x: dy * (1 - y * y))
+_tanh = elementwise("tanh", fused_slope("tanh", lambda dy, y, x: dy * (1 - y * y)))
 
 
 def tanh(x: TensorLike) -> Tensor:

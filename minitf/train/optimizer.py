@@ -5,7 +5,7 @@ from __future__ import annotations
 import abc
 import inspect
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -20,8 +20,9 @@ from minitf.core.gradients import ValueAndGrads
 from minitf.core.tensor import Tensor
 from minitf.core.variable import Variable
 from minitf.ops.creation import zeros
+from minitf.ops.fusion import has_fused_kernels, may_fuse, run_fused
 from minitf.runtime.memory import living_tensors
-from minitf.train.slots import NamedTensor, Slots
+from minitf.train.slots import NamedTensor, Slots, State, own
 
 EPSILON = 1e-7  # keeps a divisor above 0; the value that TensorFlow.js uses on a CPU
 
@@ -206,13 +207,14 @@ class Optimizer(metaclass=_OptimizerType):
                 must = "be for float variables that are not disposed"
                 raise bad_argument("apply_gradients", "variable_gradients", must, repr(variable))
         before = self._state.find(list(gradients), self.initial_state)
-        with default_dtype("float32"):  # or a float64 default would promote float32 variables
-            after = {v: self.update(v.clone(), dv, *before[v]) for v, dv in gradients.items()}
-            for v, constrain in constraints.items() if constraints else ():
-                if v in after:  # a scratch variable checks the result, as `assign` will
-                    scratch = Variable(v, False, v.name)
-                    scratch.assign(constrain(after[v][0]))
-                    after[v] = scratch.clone(), *after[v][1:]
+        if self._may_fuse(gradients):
+            name, kernel = "optimizer_update", self._fused_update
+            after = {v: run_fused(name, kernel, v, dv, *before[v]) for v, dv in gradients.items()}
+        else:
+            after = {v: self._composed_update(v, dv, before[v]) for v, dv in gradients.items()}
+        for v, constrain in constraints.items() if constraints else ():
+            if v in after:
+                after[v] = _constrained(v, after[v][0], constrain), *after[v][1:]
         iterations = self.iterations + 1
         try:
             self._commit(after, iterations)
@@ -220,11 +222,33 @@ class Optimizer(metaclass=_OptimizerType):
             self._commit(after, iterations)  # twice does no harm, and half a step would
             raise
 
-    def _commit(self, after: dict[Variable, tuple[Tensor, ...]], iterations: int) -> None:
+    def _composed_update(self, v: Variable, gradient: Tensor, state: State) -> Sequence[Tensor]:
+        with default_dtype("float32"):  # or a float64 default would promote float32 variables
+            value, *slots = self.update(v.clone(), gradient, *state)
+        return value, *map(own, slots)
+
+    def _fused_update(self, value: Tensor, gradient: Tensor, *state: Tensor) -> Sequence[Tensor]:
+        """`update` as one kernel, in the classes that have one."""
+        raise NotImplementedError
+
+    def _may_fuse(self, gradients: dict[Variable, Tensor]) -> bool:
+        """A kernel stands for the `update` of its own class, and not for any that replaces it."""
+        has_kernel = "_fused_update" in vars(type(self)) and "update" not in vars(self)
+        return has_kernel and has_fused_kernels() and may_fuse(*gradients, *gradients.values())
+
+    def _commit(self, after: Mapping[Variable, Sequence[Tensor]], iterations: int) -> None:
         for variable, (value, *slots) in after.items():
             variable.assign(value)
             self._state.put(variable, slots)
-        self.iterations = iterations
+        object.__setattr__(self, "iterations", iterations)  # no need to look for a JavaScript name
+
+
+def _constrained(v: Variable, value: Tensor, constrain: Callable[[Tensor], Tensor]) -> Tensor:
+    """A scratch variable checks the result, as `assign` will."""
+    with default_dtype("float32"):
+        scratch = Variable(v, False, v.name)
+        scratch.assign(constrain(value))
+        return scratch.clone()
 
 
 def blend(average: Tensor, latest: Tensor, decay: float) -> Tensor:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 from minitf.core.arguments import as_int
@@ -46,19 +46,23 @@ class Slots:
 
     def find(
         self, variables: Sequence[Variable], initial: Callable[[Variable], State]
-    ) -> dict[Variable, State]:
+    ) -> Mapping[Variable, State]:
         """The state of each variable: its own, a restored one, or `initial`. Nothing changes."""
         new = [variable for variable in variables if variable not in self._of]
+        if not new:
+            self._claims = {}
+            return self._of
         self._claims = _match(new, self._waiting) if self._waiting else {}
         found = {v: self._fitted(saved, v) for v, saved in self._claims.items()}
         found |= {variable: initial(variable) for variable in new if variable not in found}
         return {v: found[v] if v in found else self._of[v] for v in variables}
 
     def put(self, variable: Variable, state: Sequence[Tensor]) -> None:
+        """Take `state`, which nobody else holds: see `own`."""
         if claimed := self._claims.pop(variable, None):
             self._waiting = [saved for saved in self._waiting if saved is not claimed]
         if self._names:
-            self._of[variable] = tuple(map(_own, state))
+            self._of[variable] = tuple(map(keep, state))
 
     def snapshot(self, iterations: int) -> list[NamedTensor]:
         """Slot by slot, as TensorFlow.js orders them. Tensors never change, so views will do."""
@@ -86,9 +90,9 @@ class Slots:
             if STEPS in self._names:
                 steps = state.pop() if STEPS in names else iterations
                 state.append(scalar(as_int(steps, STEPS, "set_weights", minimum=0), "int32"))
-            saved.append(_Saved(weights[i].name.rpartition("/")[0], tuple(map(_own, state))))
+            saved.append(_Saved(weights[i].name.rpartition("/")[0], tuple(map(own, state))))
         claims = _match([variable for variable in self._of if not variable.is_disposed], saved)
-        self._of = {v: tuple(map(_own, self._fitted(claim, v))) for v, claim in claims.items()}
+        self._of = {v: tuple(map(own, self._fitted(claim, v))) for v, claim in claims.items()}
         self._waiting = [s for s in saved if all(s is not claim for claim in claims.values())]
 
     def _fitted(self, saved: _Saved, variable: Variable) -> State:
@@ -103,7 +107,7 @@ class Slots:
         return tuple(fitted)
 
 
-def _own(tensor: Tensor) -> Tensor:
+def own(tensor: Tensor) -> Tensor:
     """An alias that no `tidy`, tape or caller's `dispose` can reach."""
     return keep(stop_gradient(tensor))
 

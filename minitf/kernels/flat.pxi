@@ -1,0 +1,12 @@
+# Operands for the fused training kernels, which read plain arrays and copy anything else first.
+
+
+cdef Operand held_flat(x, tuple shape):
+    """A hold on `x`, which has `shape`, with its elements in row-major order."""
+    cdef Operand held = hold(x)
+    check_shape(held, shape)
+    return contiguous(held)
+
+
+cdef inline Py_ssize_t last_length(Operand x) except -1:
+    return x.shape[len(x.shape) - 1]
