@@ -21,25 +21,27 @@ cdef struct NormJob:
 
 cdef inline void add_terms(
     double* firsts, double* seconds, Py_ssize_t n, real* x, real* dy, real* centre,
-    Py_ssize_t rows, Py_ssize_t width,
+    Py_ssize_t start, Py_ssize_t rows, Py_ssize_t gap,
 ) noexcept nogil:
     """With d = x - centre, add up d and d * d, or else dy and dy * d."""
     cdef Py_ssize_t i, row
     cdef double d, total, squares
     cdef real slopes, products
+    x += start
     if dy == NULL:
         for i in range(n):
             total, squares = firsts[i], seconds[i]
             for row in range(rows):
-                d = <double>x[row * width + i] - <double>centre[i]
+                d = <double>x[row * gap + i] - <double>centre[i]
                 total, squares = total + d, squares + d * d
             firsts[i], seconds[i] = total, squares
     else:
+        dy += start
         for i in range(n):
             slopes, products = dy[i], dy[i] * (x[i] - centre[i])
             for row in range(1, rows):
-                slopes += dy[row * width + i]
-                products += dy[row * width + i] * (x[row * width + i] - centre[i])
+                slopes += dy[row * gap + i]
+                products += dy[row * gap + i] * (x[row * gap + i] - centre[i])
             firsts[i] += slopes
             seconds[i] += products
 
@@ -49,21 +51,22 @@ cdef void sum_band(NormJob* job, Py_ssize_t task, real* x) noexcept nogil:
     cdef double[BLOCK] firsts, seconds
     cdef Py_ssize_t width = job.width, chunk = task // job.bands, column = task % job.bands * BLOCK
     cdef Py_ssize_t n = min(<Py_ssize_t>BLOCK, width - column)
-    cdef Py_ssize_t start = chunk * job.chunk_rows * width + column
-    cdef Py_ssize_t end = min(job.size, (chunk + 1) * job.chunk_rows * width)
+    cdef Py_ssize_t top = chunk * job.chunk_rows * width, start
+    cdef Py_ssize_t end = min(job.size, top + job.chunk_rows * width)
+    # Rows that are added together lie far apart: the CPU prefetches only one stream in each page.
+    cdef Py_ssize_t gap = (end - top) // (NORM_ROWS * width) * width
     cdef real* centre = <real*>job.factors + column
-    cdef real* dy = NULL
+    cdef real* dy = <real*>job.dy
     memset(firsts, 0, n * sizeof(double))
     memset(seconds, 0, n * sizeof(double))
+    start = top + column
+    while start < top + gap:
+        add_terms(&firsts[0], &seconds[0], n, x, dy, centre, start, NORM_ROWS, gap)
+        start += width
+    start = top + NORM_ROWS * gap + column
     while start < end:
-        if job.dy != NULL:
-            dy = <real*>job.dy + start
-        if start + (NORM_ROWS - 1) * width + n <= end:
-            add_terms(&firsts[0], &seconds[0], n, x + start, dy, centre, NORM_ROWS, width)
-            start += NORM_ROWS * width
-        else:
-            add_terms(&firsts[0], &seconds[0], min(n, end - start), x + start, dy, centre, 1, width)
-            start += width
+        add_terms(&firsts[0], &seconds[0], min(n, end - start), x, dy, centre, start, 1, 0)
+        start += width
     memcpy(job.sums + 2 * chunk * width + column, firsts, n * sizeof(double))
     memcpy(job.sums + (2 * chunk + 1) * width + column, seconds, n * sizeof(double))
 

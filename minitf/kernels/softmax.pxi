@@ -73,9 +73,9 @@ cdef void exp_below_peaks(Py_ssize_t rows, Py_ssize_t n, real* out, real* x) noe
 
 
 cdef inline void to_probabilities(Py_ssize_t n, real* weights) noexcept nogil:
-    cdef real total = <real>row_sum(n, weights)
+    cdef real scale = <real>(1 / row_sum(n, weights))
     for i in range(n):
-        weights[i] /= total
+        weights[i] *= scale
 
 
 cdef inline void to_logit_slopes(Py_ssize_t n, real* dx, real* y, real* dy) noexcept nogil:
@@ -98,9 +98,9 @@ cdef inline real row_loss(Py_ssize_t n, real* weights, real* x, real* labels) no
 
 cdef inline void to_loss_slopes(Py_ssize_t n, real* weights, real* labels, real dy) noexcept nogil:
     """dy * (p * sum(labels) - labels)."""
-    cdef real mass = <real>row_sum(n, labels), total = <real>row_sum(n, weights)
+    cdef real scale = <real>(row_sum(n, labels) / row_sum(n, weights))
     for i in range(n):
-        weights[i] = (weights[i] / total * mass - labels[i]) * dy
+        weights[i] = (weights[i] * scale - labels[i]) * dy
 
 
 cdef void softmax_rows(RowJob* job, Py_ssize_t first, real* out) noexcept nogil:

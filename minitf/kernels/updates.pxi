@@ -18,7 +18,7 @@ cdef struct UpdateJob:
     Py_ssize_t size
     char* gradient
     char* old[MAX_UPDATED]
-    char* fresh[MAX_UPDATED]
+    char* out[MAX_UPDATED]
     double rate, beta1, beta2, correction, epsilon  # beta1 is also the momentum
 
 
@@ -27,38 +27,38 @@ cdef inline void add_scaled(Py_ssize_t n, real* out, real* a, real* b, real scal
         out[i] = a[i] + b[i] * scale
 
 
-cdef void adam_block(UpdateJob* job, Py_ssize_t n, real** fresh, real** old, real* g) noexcept nogil:
+cdef void adam_block(UpdateJob* job, Py_ssize_t n, real** out, real** old, real* g) noexcept nogil:
     cdef real beta1 = job.beta1, rest1 = 1 - job.beta1, beta2 = job.beta2, rest2 = 1 - job.beta2
     cdef real rate = job.rate, correction = job.correction, epsilon = job.epsilon, size
-    cdef real* m = fresh[1]
-    cdef real* v = fresh[2]
+    cdef real* m = out[1]
+    cdef real* v = out[2]
     for i in range(n):
         m[i] = old[1][i] * beta1 + g[i] * rest1
     for i in range(n):
         v[i] = old[2][i] * beta2 + g[i] * g[i] * rest2
     for i in range(n):
         size = libm.sqrtf(v[i] / correction) if real is float else libm.sqrt(v[i] / correction)
-        fresh[0][i] = old[0][i] - m[i] / (size + epsilon) * rate
+        out[0][i] = old[0][i] - m[i] / (size + epsilon) * rate
 
 
 cdef void update_block(UpdateJob* job, Py_ssize_t start, real* gradient) noexcept nogil:
     cdef Py_ssize_t n = min(<Py_ssize_t>BLOCK, job.size - start)
     cdef real* old[MAX_UPDATED]
-    cdef real* fresh[MAX_UPDATED]
+    cdef real* out[MAX_UPDATED]
     cdef real[BLOCK] ahead
     cdef real* direction = gradient
     for i in range(MAX_UPDATED):
-        old[i], fresh[i] = <real*>job.old[i] + start, <real*>job.fresh[i] + start
+        old[i], out[i] = <real*>job.old[i] + start, <real*>job.out[i] + start
     if job.rule == ADAM:
-        adam_block(job, n, &fresh[0], &old[0], gradient)
+        adam_block(job, n, &out[0], &old[0], gradient)
         return
     if job.rule != DESCENT:
-        direction = fresh[1]
+        direction = out[1]
         add_scaled(n, direction, gradient, old[1], <real>job.beta1)
     if job.rule == NESTEROV:
         direction = ahead
-        add_scaled(n, direction, gradient, fresh[1], <real>job.beta1)
-    add_scaled(n, fresh[0], old[0], direction, <real>-job.rate)
+        add_scaled(n, direction, gradient, out[1], <real>job.beta1)
+    add_scaled(n, out[0], old[0], direction, <real>-job.rate)
 
 
 cdef void update_worker(void* context, Py_ssize_t first, Py_ssize_t last) noexcept nogil:
@@ -78,12 +78,12 @@ cdef list run_update(UpdateJob* job, gradient, tuple updated):
     cdef list old = [held_flat(x, shape) for x in updated]
     job.dtype, job.size = dtype_of(slope.storage), size_of(shape)
     job.gradient = first_element(slope)
-    cdef list fresh = [allocate(job.size, job.dtype) for _ in old]
+    cdef list out = [allocate(job.size, job.dtype) for _ in old]
     cdef Py_ssize_t i, count = len(old)
     for i in range(MAX_UPDATED):  # the places that a rule does not use repeat the others
-        job.old[i], job.fresh[i] = first_element(old[i % count]), data_of(fresh[i % count])
+        job.old[i], job.out[i] = first_element(old[i % count]), data_of(out[i % count])
     run_tasks(update_worker, job, ceil_div(job.size, BLOCK), <double>job.size * count)
-    return fresh
+    return out
 
 
 def sgd_update(value, gradient, double rate):

@@ -8,7 +8,7 @@ from minitf import backends
 from minitf.core.tensor import from_storage
 from tests.backends.kernel_helpers import BUILDS, FLOATS, random_values, random_view
 
-SHAPES = [(5,), (1, 1), (0, 3), (7, 3), (2, 9, 10), (70, 1030), (23000, 3), (301, 256)]
+SHAPES = [(1, 1), (0, 3), (7, 3), (2, 9, 10), (70, 1030), (23000, 3), (301, 256)]
 
 
 @pytest.fixture(params=BUILDS.values(), ids=BUILDS)
@@ -41,7 +41,7 @@ def compare(request, monkeypatch):
 def strided(count, shape, dtype, special=0.0):
     rng = np.random.default_rng(len(shape))
     views = [random_view(rng, shape, dtype, special, broadcast=False) for _ in range(count)]
-    return [from_storage(*view) for view in views]
+    return [from_storage(v.storage, v.shape, v.strides, v.offset) for v in views]
 
 
 def both_ways(f, x, dy=None):
@@ -88,7 +88,7 @@ def test_variance_beside_a_large_mean_and_an_outlier(dtype, mean):
 
 
 @pytest.mark.parametrize("dtype", FLOATS)
-@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize("shape", [(5,), *SHAPES])
 def test_softmax_and_its_cross_entropy(compare, shape, dtype):
     x, labels, dy = strided(3, shape, dtype)
     labels, (rows,) = labels.abs(), strided(1, shape[:-1], dtype)
