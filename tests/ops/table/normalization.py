@@ -3,6 +3,7 @@ import warnings
 import numpy as np
 
 import minitf as tf
+from minitf.core.convert import as_alike, as_float
 from tests.ops.table import Case, normal, uniform
 
 
@@ -23,6 +24,15 @@ def _deprecated(op, shape):
     return Case(op, function, lambda *xs: _reference(*xs, 0.25), *_inputs(shape, [1]))
 
 
+def _by_batch(x, gamma, beta):
+    """The layer in training, which has a primitive of its own."""
+    x, gamma, beta = as_alike("batch_norm", as_float, x=x, gamma=gamma, beta=beta)
+    layer = tf.layers.batch_normalization(dtype=x.dtype)
+    layer(x)
+    layer.gamma, layer.beta = gamma, beta
+    return layer(x, training=True)
+
+
 CASES = [
     Case("batch_norm", tf.batch_norm, _reference, *_inputs([3], [])),
     Case("batch_norm", tf.batch_norm, _reference, *_inputs([2, 3], [2, 1])[:3]),
@@ -32,6 +42,14 @@ CASES = [
         lambda x: tf.batch_norm(x, *tf.moments(x, 0), variance_epsilon=0.1),
         lambda x: _reference(x, x.mean(0), x.var(0), epsilon=0.1),
         normal(3, 2),
+    ),
+    Case(
+        "batch_norm",
+        _by_batch,
+        lambda x, gamma, beta: _reference(x, x.mean(0), x.var(0), beta, gamma),
+        normal(4, 2),
+        uniform(0.5, 2, 2),
+        normal(2),
     ),
     Case("batch_norm2d", tf.batch_norm2d, _reference, *_inputs([3, 2], [2])),
     Case("batch_norm3d", tf.batch_norm3d, _reference, *_inputs([2, 1, 1], [2, 1, 1])[:4]),
