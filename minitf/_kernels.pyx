@@ -19,6 +19,7 @@ from minitf.backends.threads import default_thread_count
 cnp.import_array()
 
 # What every kernel stands on. Each file uses only those above it.
+include "kernels/recycle.pxi"
 include "kernels/storage.pxi"
 include "kernels/operand.pxi"
 include "kernels/threads.pxi"
@@ -27,6 +28,8 @@ include "kernels/transpose.pxi"
 include "kernels/map.pxi"
 include "kernels/arithmetic.pxi"
 include "kernels/float32_math.pxi"
+include "kernels/float64_math.pxi"
+include "kernels/float32_pairs.pxi"
 
 # The kernels.
 include "kernels/elementwise.pxi"
@@ -52,7 +55,6 @@ include "kernels/updates.pxi"
 
 
 cdef extern from "platform.h":
-    const bint HAS_OPENMP
     const char* COMPILER_NAME
     bint cpu_has_avx2()
 

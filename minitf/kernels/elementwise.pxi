@@ -24,13 +24,19 @@ cdef void floor_div_loop(Py_ssize_t n, number* out, number* a, number* b) noexce
 
 
 cdef void mod_loop(Py_ssize_t n, number* out, number* a, number* b) noexcept nogil:
-    for i in range(n):
-        out[i] = floored_remainder(a[i], b[i])
+    if number is float:
+        quick_then_careful(quick_mod, floored_remainder[float], n, out, a, b)
+    else:
+        for i in range(n):
+            out[i] = floored_remainder(a[i], b[i])
 
 
 cdef void pow_loop(Py_ssize_t n, number* out, number* a, number* b) noexcept nogil:
-    for i in range(n):
-        out[i] = power(a[i], b[i])
+    if number is float:
+        quick_then_careful(quick_pow, power[float], n, out, a, b)
+    else:
+        for i in range(n):
+            out[i] = power(a[i], b[i])
 
 
 cdef void maximum_loop(Py_ssize_t n, number* out, number* a, number* b) noexcept nogil:
@@ -148,7 +154,7 @@ cdef void sqrt_loop(Py_ssize_t n, real* out, real* x) noexcept nogil:
 
 cdef void exp_loop(Py_ssize_t n, real* out, real* x) noexcept nogil:
     for i in range(n):
-        out[i] = exp32(x[i]) if real is float else libm.exp(x[i])
+        out[i] = exp32(x[i]) if real is float else exp64(x[i])
 
 
 cdef void log_loop(Py_ssize_t n, real* out, real* x) noexcept nogil:
@@ -158,13 +164,13 @@ cdef void log_loop(Py_ssize_t n, real* out, real* x) noexcept nogil:
 
 cdef void tanh_loop(Py_ssize_t n, real* out, real* x) noexcept nogil:
     for i in range(n):
-        out[i] = tanh32(x[i]) if real is float else libm.tanh(x[i])
+        out[i] = tanh32(x[i]) if real is float else tanh64(x[i])
 
 
 cdef void sigmoid_loop(Py_ssize_t n, real* out, real* x) noexcept nogil:
     cdef real one = 1, small  # exp(-|x|), which never overflows
     for i in range(n):
-        small = exp32(-absolute(x[i])) if real is float else libm.exp(-absolute(x[i]))
+        small = exp32(-absolute(x[i])) if real is float else exp64(-absolute(x[i]))
         out[i] = (one if x[i] >= 0 else small) / (one + small)
 
 
@@ -174,8 +180,11 @@ cdef void softplus_loop(Py_ssize_t n, real* out, real* x) noexcept nogil:
 
 
 cdef void atan2_loop(Py_ssize_t n, real* out, real* a, real* b) noexcept nogil:
-    for i in range(n):
-        out[i] = <real>libm.atan2(a[i], b[i])
+    if real is float:
+        quick_then_careful(quick_atan2, careful_atan2, n, out, a, b)
+    else:
+        for i in range(n):
+            out[i] = libm.atan2(a[i], b[i])
 
 
 cdef void expm1_loop(Py_ssize_t n, real* out, real* x) noexcept nogil:

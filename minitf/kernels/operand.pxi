@@ -4,9 +4,6 @@
 # variable, and so drop the last reference to its storage. Every kernel therefore starts by taking
 # a reference of its own, and only an Operand can be turned into a pointer.
 
-cdef extern from "platform.h":
-    const bint CHECK_BOUNDS
-
 
 @cython.final
 @cython.no_gc

@@ -4,9 +4,12 @@
 #include <math.h>
 
 #ifdef _OPENMP
+#include <omp.h>
 #define HAS_OPENMP 1
+#define wall_seconds() omp_get_wtime()
 #else
 #define HAS_OPENMP 0
+#define wall_seconds() 0.0
 #endif
 
 #ifndef CHECK_BOUNDS
@@ -33,6 +36,14 @@
 static inline float mul_add(float a, float b, float c) {
 #if defined(__FMA__) || defined(__ARM_FEATURE_FMA)
     return fmaf(a, b, c);
+#else
+    return a * b + c;
+#endif
+}
+
+static inline double mul_add64(double a, double b, double c) {
+#if defined(__FMA__) || defined(__ARM_FEATURE_FMA)
+    return fma(a, b, c);
 #else
     return a * b + c;
 #endif

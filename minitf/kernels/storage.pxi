@@ -1,5 +1,8 @@
 # Element types, and the memory that results live in.
 
+cdef extern from "platform.h":
+    const bint CHECK_BOUNDS
+
 # A function with a fused argument is compiled once for each of the types listed.
 ctypedef fused real:
     float
@@ -24,6 +27,7 @@ cdef enum DType:
     OTHER  # complex64 and string, which go to the NumPy backend
 
 cdef int[4] NUMPY_TYPES = [cnp.NPY_BOOL, cnp.NPY_INT32, cnp.NPY_FLOAT32, cnp.NPY_FLOAT64]
+cdef int[4] ELEMENT_BYTES = [1, 4, 4, 8]
 
 
 cdef inline DType dtype_of(cnp.ndarray storage) noexcept:
@@ -56,7 +60,11 @@ cdef object MAX_SIZE = (<size_t>-1 // 2) // sizeof(double)
 
 cdef cnp.ndarray allocate(cnp.npy_intp size, DType dtype):
     """Uninitialised storage. Every result is allocated here."""
-    return cnp.PyArray_EMPTY(1, &size, NUMPY_TYPES[<int>dtype], 0)
+    cdef int numpy_type = NUMPY_TYPES[<int>dtype], itemsize = ELEMENT_BYTES[<int>dtype]
+    # ASan could not see a stray write into a recycled block.
+    if CHECK_BOUNDS or not MIN_RECYCLED_BYTES <= <double>size * itemsize <= MAX_IDLE_BYTES:
+        return cnp.PyArray_EMPTY(1, &size, numpy_type, 0)
+    return borrow(size, numpy_type, itemsize)
 
 
 cdef cnp.ndarray filled(Py_ssize_t size, DType dtype, value):

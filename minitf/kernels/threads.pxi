@@ -3,6 +3,10 @@
 # A kernel describes its work in a struct (the job) and cuts it into numbered tasks. What a task
 # computes never depends on which thread runs it, so any number of threads gives the same bits.
 
+cdef extern from "platform.h":
+    const bint HAS_OPENMP
+    double wall_seconds() noexcept nogil
+
 ctypedef void (*Worker)(void* job, Py_ssize_t first, Py_ssize_t last) noexcept nogil
 
 cdef enum:
@@ -48,20 +52,47 @@ cdef int threads_for(double work) except -1:
 cdef int run_tasks(Worker worker, void* job, Py_ssize_t tasks, double work) except -1:
     """Run tasks 0 to `tasks` - 1, giving each thread one range of them."""
     cdef int threads = threads_for(work)
+    cdef double saved
     if work < PARALLEL_WORK:
         worker(job, 0, tasks)  # too brief to be worth giving up the GIL
+    elif threads == 1 or tasks <= 1 or not HAS_OPENMP:
+        with nogil:
+            worker(job, 0, tasks)  # prange costs over a microsecond, even on one thread
     else:
         with nogil:
-            share_out(worker, job, tasks, threads)
+            saved = share_out(worker, job, tasks, threads)
+        keep_account(saved)
     return 0
 
 
-cdef void share_out(Worker worker, void* job, Py_ssize_t tasks, int threads) noexcept nogil:
+cdef double share_out(Worker worker, void* job, Py_ssize_t tasks, int threads) noexcept nogil:
+    """Run the tasks, and estimate how many seconds sooner they ended than on one thread."""
     cdef Py_ssize_t share = ceil_div(tasks, threads)
-    cdef Py_ssize_t first
-    if share == tasks:
-        worker(job, 0, tasks)  # prange costs over a microsecond, even on one thread
-        return
+    cdef Py_ssize_t first, last
+    cdef double began = wall_seconds(), share_began, speeds = 0
     # The team is always the same size, since OpenMP ends and restarts threads to resize it.
     for first in prange(0, tasks, share, num_threads=threads, schedule="static"):
-        worker(job, first, min(first + share, tasks))
+        last, share_began = min(first + share, tasks), wall_seconds()
+        worker(job, first, last)
+        speeds += (last - first) / (wall_seconds() - share_began)
+    # A thread that was interrupted can swamp a mean of times, but not a mean of speeds.
+    cdef double mean_speed = speeds / ceil_div(tasks, share)
+    return tasks / mean_speed - (wall_seconds() - began)
+
+
+# A kernel ends when its last thread does. If another program, or another library's threads, hold
+# a core, that is a wait of milliseconds for microseconds of work. So the time that threads save
+# and lose is added up, and when they are in debt the kernels do without them for a while.
+
+cdef double STARTING_CREDIT = 0.001  # seconds: enough to wake sleeping threads
+cdef double MAX_CREDIT = 0.02  # enough to forgive a rare stall
+cdef double DEBT_PAUSE = 0.1
+cdef double credit = MAX_CREDIT
+
+
+cdef int keep_account(double saved) except -1:
+    global credit, paused_until
+    credit = min(credit + saved, MAX_CREDIT)
+    if credit < 0:
+        credit, paused_until = STARTING_CREDIT, monotonic() + DEBT_PAUSE
+    return 0

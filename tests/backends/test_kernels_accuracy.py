@@ -4,23 +4,71 @@ import numpy as np
 import pytest
 
 from minitf.backends.interface import View
-from tests.backends.kernel_helpers import each_build, view_of
+from tests.backends.kernel_helpers import SPECIAL_FLOATS, each_build, view_of
 
 EXACT = {"exp": np.exp, "log": np.log, "tanh": np.tanh, "sigmoid": lambda x: 1 / (1 + np.exp(-x))}
+
+
+def assert_within(allowed_ulps, result, exact):
+    with np.errstate(all="ignore"):
+        rounded = exact.astype(result.dtype)
+        ulps = np.abs(result - exact) / np.spacing(np.abs(rounded))
+    finite, is_number = np.isfinite(rounded), ~np.isnan(rounded)
+    assert ulps[finite].max() <= allowed_ulps
+    np.testing.assert_array_equal(result[~finite], rounded[~finite])
+    np.testing.assert_array_equal(np.signbit(result[is_number]), np.signbit(rounded[is_number]))
 
 
 @each_build
 @pytest.mark.parametrize("op", EXACT)
 def test_within_4_ulp_over_the_whole_range(build, op):
     x = np.arange(0, 2**32, 4099).astype(np.uint32).view(np.float32)  # a million bit patterns
-    result = build.elementwise(op, view_of(x))
     with np.errstate(all="ignore"):
-        exact = EXACT[op](x.astype(np.float64))
-        rounded = exact.astype(np.float32)
-        ulps = np.abs(result - exact) / np.spacing(np.abs(rounded))
-    finite = np.isfinite(rounded)
-    assert ulps[finite].max() <= 4
-    np.testing.assert_array_equal(result[~finite], rounded[~finite])
+        assert_within(4, build.elementwise(op, view_of(x)), EXACT[op](x.astype(np.float64)))
+
+
+@each_build
+@pytest.mark.skipif(np.finfo(np.longdouble).nmant < 60, reason="needs a wider type to compare with")
+@pytest.mark.parametrize("op", ["exp", "tanh", "sigmoid"])
+def test_float64_is_within_4_ulp_over_the_whole_range(build, op):
+    rng, count = np.random.default_rng(0), 50_000
+    any_bits = rng.integers(2**64, size=count, dtype=np.uint64).view(np.float64)
+    x = np.r_[any_bits, rng.uniform(-750, 750, count), rng.normal(0, 2, count), SPECIAL_FLOATS]
+    with np.errstate(all="ignore"):
+        assert_within(4, build.elementwise(op, view_of(x)), EXACT[op](x.astype(np.longdouble)))
+
+
+def float32_pairs(count=100_000):
+    """Every pairing of any bits, ordinary, whole and special numbers, and the hardest powers."""
+    rng = np.random.default_rng(0)
+
+    def kinds():
+        yield rng.integers(2**32, size=count, dtype=np.uint32).view(np.float32)
+        yield rng.normal(0, 2, count).astype(np.float32)
+        yield rng.integers(-40, 40, count).astype(np.float32)
+        yield rng.choice(np.float32([*SPECIAL_FLOATS, 2**24 - 1, 1 - 2**24, 2**24, 1e-45]), count)
+
+    pairs = [(a, b) for a in kinds() for b in kinds()]
+    bases = rng.uniform(0.5, 2, count)
+    pairs.append(np.float32([bases, rng.uniform(-105, 90, count) / np.log(bases)]))
+    return np.concatenate(pairs, axis=1)
+
+
+@each_build
+@pytest.mark.parametrize(("op", "exact", "ulps"), [("pow", np.power, 0.51), ("atan2", np.atan2, 4)])
+def test_functions_of_two_numbers_over_the_whole_range(build, op, exact, ulps):
+    a, b = float32_pairs()
+    with np.errstate(all="ignore"):
+        a, b = a * 1, b * 1  # makes every NaN a quiet one
+        expected = exact(a.astype(np.float64), b.astype(np.float64))
+    assert_within(ulps, build.elementwise(op, view_of(a), view_of(b)), expected)
+
+
+@each_build
+def test_mod_is_exact(build):
+    a, b = float32_pairs()
+    with np.errstate(all="ignore"):
+        assert_within(0, build.elementwise("mod", view_of(a), view_of(b)), np.mod(a, b))
 
 
 @each_build

@@ -43,12 +43,14 @@ def run_every_kernel(build, seed):
 
 
 @pytest.fixture(autouse=True)
-def unpaused_threads():
+def unpaused_threads(monkeypatch):
     counts = {build: build.get_num_threads() for build in BUILDS.values()}
     for build in counts:
-        build._kernels.pause_threads(0)
+        monkeypatch.setattr(build._kernels, "monotonic", lambda: np.inf)  # every pause is over
     yield
+    monkeypatch.undo()
     for build, count in counts.items():
+        build._kernels.pause_threads(0)
         build.set_num_threads(count)
 
 
