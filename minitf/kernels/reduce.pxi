@@ -13,6 +13,7 @@ cdef enum Fold:
 
 cdef enum:
     MIN_LANES = 32  # running totals that it takes to keep the vector units busy
+    LINE_LANES = 16  # for a fold into one number: few enough to stay in registers
     SHORT_FOLD = 40  # it is quicker to run many folds this short side by side
     WANTED_TASKS = 32  # with fewer tasks than this, the folded axis is cut into chunks too
     MIN_CHUNK_SIZE = 16384
@@ -48,20 +49,23 @@ cdef inline double accumulate(Fold fold, double total, double x, number _kind) n
         return combine(fold, total, x)
 
 
+cdef inline number fold_four(Fold fold, number* x, Py_ssize_t step) noexcept nogil:
+    return combine(fold, combine(fold, x[0], x[step]), combine(fold, x[2 * step], x[3 * step]))
+
+
 cdef inline void fold_as(
     Fold fold, double* totals, Py_ssize_t lanes, number* x, Py_ssize_t n
 ) noexcept nogil:
     """Fold each x[i] into totals[i % lanes]."""
     cdef Py_ssize_t i
     cdef number upper, lower
-    # Four rows at a time touch the totals a quarter as often. A product might overflow that way.
-    while fold != PROD and n >= 4 * lanes:
+    # Eight rows at a time are widened to double an eighth as often. A product might overflow.
+    while fold != PROD and n >= 8 * lanes:
         for i in range(lanes):
-            upper = combine(fold, x[i], x[lanes + i])
-            lower = combine(fold, x[2 * lanes + i], x[3 * lanes + i])
+            upper, lower = fold_four(fold, x + i, lanes), fold_four(fold, x + 4 * lanes + i, lanes)
             totals[i] = accumulate(fold, totals[i], combine(fold, upper, lower), <number>0)
-        x += 4 * lanes
-        n -= 4 * lanes
+        x += 8 * lanes
+        n -= 8 * lanes
     while n > 0:
         for i in range(min(lanes, n)):
             totals[i] = accumulate(fold, totals[i], x[i], <number>0)
@@ -99,12 +103,38 @@ cdef inline double identity(Fold fold, number _kind) noexcept nogil:
         return -libm.INFINITY if fold == MAX else libm.INFINITY
 
 
+cdef inline double fold_line_as(Fold fold, number* x, Py_ssize_t n) noexcept nogil:
+    """Fold adjacent elements into one. With a constant number of lanes, every loop unrolls."""
+    cdef double[LINE_LANES] totals
+    cdef Py_ssize_t i, whole = n - n % LINE_LANES
+    for i in range(LINE_LANES):
+        totals[i] = identity(fold, <number>0)
+    fold_as(fold, &totals[0], LINE_LANES, x, whole)
+    merge(fold, &totals[0], &totals[LINE_LANES // 2], LINE_LANES // 2, <number>0)
+    merge(fold, &totals[0], &totals[LINE_LANES // 4], LINE_LANES // 4, <number>0)
+    cdef double total = identity(fold, <number>0)
+    for i in range(whole, n):
+        total = accumulate(fold, total, x[i], <number>0)
+    for i in range(LINE_LANES // 4):
+        total = accumulate(fold, total, totals[i], <number>0)
+    return total
+
+
+cdef double fold_line(Fold fold, number* x, Py_ssize_t n) noexcept nogil:
+    if fold == SUM:
+        return fold_line_as(SUM, x, n)
+    return fold_line_as(MAX, x, n) if fold == MAX else fold_line_as(MIN, x, n)
+
+
 cdef void fold_rows(
     ReduceJob* job, double* totals, Py_ssize_t start, Py_ssize_t rows, Py_ssize_t columns,
     number* buffer,
 ) noexcept nogil:
     """Leave in `totals` the fold of `rows` rows of `columns`, from element `start` on."""
     cdef Py_ssize_t i, n, step, lanes = columns, end = start + rows * job.inner
+    if job.inner == 1 and job.fold != PROD and is_adjacent(&job.x, start, rows):
+        totals[0] = fold_line(job.fold, <number*>address(&job.x, start), rows)
+        return
     while lanes < MIN_LANES and columns == job.inner:
         lanes *= 2
     for i in range(lanes):
