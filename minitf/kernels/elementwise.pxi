@@ -25,7 +25,7 @@ cdef void floor_div_loop(Py_ssize_t n, number* out, number* a, number* b) noexce
 
 cdef void mod_loop(Py_ssize_t n, number* out, number* a, number* b) noexcept nogil:
     if number is float:
-        quick_then_careful(quick_mod, floored_remainder[float], n, out, a, b)
+        mod_block(n, out, a, b)
     else:
         for i in range(n):
             out[i] = floored_remainder(a[i], b[i])
@@ -33,7 +33,7 @@ cdef void mod_loop(Py_ssize_t n, number* out, number* a, number* b) noexcept nog
 
 cdef void pow_loop(Py_ssize_t n, number* out, number* a, number* b) noexcept nogil:
     if number is float:
-        quick_then_careful(quick_pow, power[float], n, out, a, b)
+        pow_block(n, out, a, b)
     else:
         for i in range(n):
             out[i] = power(a[i], b[i])
@@ -170,7 +170,7 @@ cdef void tanh_loop(Py_ssize_t n, real* out, real* x) noexcept nogil:
 cdef void sigmoid_loop(Py_ssize_t n, real* out, real* x) noexcept nogil:
     cdef real one = 1, small  # exp(-|x|), which never overflows
     for i in range(n):
-        small = exp32(-absolute(x[i])) if real is float else exp64(-absolute(x[i]))
+        small = decay32(absolute(x[i])) if real is float else exp64(-absolute(x[i]))
         out[i] = (one if x[i] >= 0 else small) / (one + small)
 
 
@@ -181,7 +181,7 @@ cdef void softplus_loop(Py_ssize_t n, real* out, real* x) noexcept nogil:
 
 cdef void atan2_loop(Py_ssize_t n, real* out, real* a, real* b) noexcept nogil:
     if real is float:
-        quick_then_careful(quick_atan2, careful_atan2, n, out, a, b)
+        atan2_block(n, out, a, b)
     else:
         for i in range(n):
             out[i] = libm.atan2(a[i], b[i])

@@ -49,13 +49,11 @@ cdef inline float split_exp(float x, int32_t* n) noexcept nogil:
     n[0] = <int32_t>(to_bits(rounded) - to_bits(rounder))
     cdef float r = add_ln2_times(rounder - rounded, x, True)  # x - n ln 2, within 0.35 of zero
 
-    # Taylor's series: exp(r) - 1 = r + r**2 / 2! + ... + r**7 / 7!
-    cdef float series = mul_add(r, 1.0 / 5040, 1.0 / 720)
-    series = mul_add(r, series, 1.0 / 120)
-    series = mul_add(r, series, 1.0 / 24)
-    series = mul_add(r, series, 1.0 / 6)
-    series = mul_add(r, series, 1.0 / 2)
-    return mul_add(r * r, series, r)
+    # Taylor's series: exp(r) - 1 = r + r**2 / 2! + ... + r**7 / 7!, in pairs that need not wait.
+    cdef float square = r * r, series = mul_add(r, 1.0 / 5040, 1.0 / 720)
+    series = mul_add(square, series, mul_add(r, 1.0 / 120, 1.0 / 24))
+    series = mul_add(square, series, mul_add(r, 1.0 / 6, 1.0 / 2))
+    return mul_add(square, series, r)
 
 
 cdef inline float exp32(float x) noexcept nogil:
@@ -66,6 +64,14 @@ cdef inline float exp32(float x) noexcept nogil:
     cdef float p = split_exp(x, &n)
     # 2**n may be out of range when the result is not, so it is applied in two halves.
     return (<float>1 + p) * two_to_the(n >> 1) * two_to_the(n - (n >> 1))
+
+
+cdef inline float decay32(float x) noexcept nogil:
+    """exp(-x) for x >= 0. It cannot overflow, so a fixed factor keeps 2**n in range."""
+    cdef float underflows = 104
+    cdef int32_t n, headroom = 64
+    cdef float p = split_exp(-(underflows if x > underflows else x), &n)
+    return mul_add(p, two_to_the(-headroom), two_to_the(-headroom)) * two_to_the(n + headroom)
 
 
 cdef inline float tanh32(float x) noexcept nogil:

@@ -6,13 +6,12 @@
 ctypedef float (*Pair)(float a, float b) noexcept nogil
 
 
-cdef inline void quick_then_careful(
-    Pair quick, Pair careful, Py_ssize_t n, float* out, float* a, float* b
+cdef inline void redo_hard(
+    Pair careful, Py_ssize_t n, float* out, float* a, float* b
 ) noexcept nogil:
     cdef int32_t any_hard = 0
     cdef Py_ssize_t i
     for i in range(n):
-        out[i] = quick(a[i], b[i])
         any_hard |= out[i] != out[i]
     if any_hard:
         for i in range(n):
@@ -49,13 +48,22 @@ cdef inline double precise_log(float x) noexcept nogil:
     return mul_add64(s, mul_add64(square, series, 2), n * ln2)
 
 
-cdef inline float quick_pow(float base, float exponent) noexcept nogil:
-    """exp(exponent * log |base|) in double, so a result that float32 can hold comes out exact."""
+cdef inline double precise_exp(double x) noexcept nogil:
+    """`exp64` to 32 bits, for a result in a double's range."""
+    cdef double ln2 = 0.6931471805599453
+    cdef double n = mul_add64(x, 1 / ln2, whole_rounder()) - whole_rounder()
+    cdef double r = mul_add64(n, -ln2, x), square = r * r
+    cdef double series = mul_add64(square, 1.0 / 40320, mul_add64(r, 1.0 / 5040, 1.0 / 720))
+    series = mul_add64(square, series, mul_add64(r, 1.0 / 120, 1.0 / 24))
+    series = mul_add64(square, series, mul_add64(r, 1.0 / 6, 1.0 / 2))
+    return mul_add64(square, series, 1 + r) * two_to_the64(n)
+
+
+cdef inline float quick_pow(float base, float exponent, double log) noexcept nogil:
+    """exp(log), for log = exponent * log |base|. In double, so that 3**2 is exactly 9."""
     cdef float smallest_normal = 1.1754943508222875e-38, infinity = libm.INFINITY, zero = 0
     cdef float size = libm.fabsf(base), far_out_of_range = 700
-    cdef double n, log = exponent * precise_log(size)
-    cdef double p = split_exp64(log, &n)
-    cdef float result = zero_unless(<float>((1 + p) * two_to_the64(n)), size != zero)
+    cdef float result = zero_unless(<float>precise_exp(log), size != zero)
     cdef bint is_easy = (size < infinity) & (libm.fabsf(<float>log) < far_out_of_range)
     is_easy &= (size >= smallest_normal) | ((size == zero) & (exponent > zero))
 
@@ -99,3 +107,25 @@ cdef inline float quick_mod(float a, float b) noexcept nogil:
 
 cdef inline float careful_atan2(float y, float x) noexcept nogil:
     return <float>libm.atan2(y, x)
+
+
+cdef void pow_block(Py_ssize_t n, float* out, float* a, float* b) noexcept nogil:
+    """Two short loops beat one long one, whose steps the CPU cannot see far enough to overlap."""
+    cdef double[BLOCK] logs
+    for i in range(n):
+        logs[i] = b[i] * precise_log(libm.fabsf(a[i]))
+    for i in range(n):
+        out[i] = quick_pow(a[i], b[i], logs[i])
+    redo_hard(power[float], n, out, a, b)
+
+
+cdef void atan2_block(Py_ssize_t n, float* out, float* a, float* b) noexcept nogil:
+    for i in range(n):
+        out[i] = quick_atan2(a[i], b[i])
+    redo_hard(careful_atan2, n, out, a, b)
+
+
+cdef void mod_block(Py_ssize_t n, float* out, float* a, float* b) noexcept nogil:
+    for i in range(n):
+        out[i] = quick_mod(a[i], b[i])
+    redo_hard(floored_remainder[float], n, out, a, b)

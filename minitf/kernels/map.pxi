@@ -31,7 +31,8 @@ cdef inline void call_loop(MapJob* job, Py_ssize_t n, void* out, void** blocks) 
 
 cdef void map_blocks(void* context, Py_ssize_t first, Py_ssize_t last) noexcept nogil:
     cdef MapJob* job = <MapJob*>context
-    cdef double[MAX_INPUTS][BLOCK] buffers
+    cdef double[MAX_INPUTS * BLOCK + BLOCK_ALIGNMENT] memory
+    cdef double* buffers = <double*>aligned(<char*>memory)
     cdef void* blocks[MAX_INPUTS]
     cdef bint[MAX_INPUTS] unchanging
     cdef Py_ssize_t task, start, n
@@ -43,7 +44,7 @@ cdef void map_blocks(void* context, Py_ssize_t first, Py_ssize_t last) noexcept 
         n = min(job.block, job.size - start)
         for i in range(job.arity):
             if task == first or not unchanging[i]:
-                blocks[i] = read(&job.inputs[i], start, n, buffers[i])
+                blocks[i] = read(&job.inputs[i], start, n, buffers + i * BLOCK)
         call_loop(job, n, job.out + start * job.itemsize, blocks)
 
 

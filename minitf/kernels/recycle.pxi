@@ -53,12 +53,15 @@ cdef cnp.ndarray find_block(cnp.npy_intp length):
     return cnp.PyArray_EMPTY(1, &length, cnp.NPY_UINT8, 0)
 
 
+cdef inline char* aligned(char* memory) noexcept nogil:
+    return memory + -<size_t>memory % BLOCK_ALIGNMENT
+
+
 cdef cnp.ndarray borrow(cnp.npy_intp size, int numpy_type, Py_ssize_t itemsize):
     """An ordinary array of `size` elements, in a block that it has on loan."""
     cdef Loan loan = Loan.__new__(Loan)
     loan.block = find_block(size * itemsize + BLOCK_ALIGNMENT)
-    cdef char* start = <char*>cnp.PyArray_DATA(loan.block)
-    start += -<size_t>start % BLOCK_ALIGNMENT
+    cdef char* start = aligned(<char*>cnp.PyArray_DATA(loan.block))
     cdef cnp.ndarray storage = cnp.PyArray_SimpleNewFromData(1, &size, numpy_type, start)
     cnp.set_array_base(storage, loan)
     return storage

@@ -120,10 +120,29 @@ cdef inline double fold_line_as(Fold fold, number* x, Py_ssize_t n) noexcept nog
     return total
 
 
+cdef inline float extreme_float(Fold fold, float* x, Py_ssize_t n) noexcept nogil:
+    """Compare the bits as integers, which needs no test for NaN.
+
+    Bits grow with a float's size, and a NaN's are the largest of its sign. So the highest and
+    lowest as signed integers and the highest as unsigned include both extremes, and any NaN.
+    """
+    cdef int32_t highest = INT32_MIN, lowest = INT32_MAX
+    cdef uint32_t bits, highest_unsigned = 0
+    for i in range(n):
+        bits = to_bits(x[i])
+        highest, lowest = max(highest, <int32_t>bits), min(lowest, <int32_t>bits)
+        highest_unsigned = max(highest_unsigned, bits)
+    cdef float of_signed = combine(fold, from_bits(highest), from_bits(lowest))
+    return combine(fold, of_signed, from_bits(highest_unsigned))
+
+
 cdef double fold_line(Fold fold, number* x, Py_ssize_t n) noexcept nogil:
     if fold == SUM:
         return fold_line_as(SUM, x, n)
-    return fold_line_as(MAX, x, n) if fold == MAX else fold_line_as(MIN, x, n)
+    if number is float:
+        return extreme_float(fold, x, n)
+    else:
+        return fold_line_as(MAX, x, n) if fold == MAX else fold_line_as(MIN, x, n)
 
 
 cdef void fold_rows(
@@ -161,6 +180,12 @@ cdef void fold_tasks(
 ) noexcept nogil:
     cdef double[BLOCK] totals, buffer
     cdef Py_ssize_t task, outer, chunk, row, column, columns, result, i
+    if job.inner == job.chunks == 1 and job.fold != PROD and is_adjacent(&job.x, 0, job.x.size):
+        for task in range(first, last):  # whole lines, one after another: nothing to work out
+            out[task] = <number>fold_line(
+                job.fold, <number*>job.x.data + task * job.length, job.length
+            )
+        return
     for task in range(first, last):
         column = task % job.bands * BLOCK
         chunk = task // job.bands % job.chunks

@@ -95,3 +95,11 @@ def test_batch_norm_sums_do_not_drift(build):
     _, dy_sums, product_sums = build.batch_norm_backward(tenths, tenths, zeros, zeros)
     np.testing.assert_allclose(dy_sums, 2**20 / 10, rtol=2e-7)
     np.testing.assert_allclose(product_sums, 2**20 / 100, rtol=2e-7)
+
+
+@each_build
+@pytest.mark.parametrize("op", ["max", "min"])
+def test_extremes_of_lines_of_any_signs(build, op):
+    kinds = np.float32([*SPECIAL_FLOATS, -np.nan, -1e-40, -3e38])
+    lines = np.array([[a] * 40 + [b] + [c] * 30 for a in kinds for b in kinds for c in kinds])
+    np.testing.assert_array_equal(build.reduce(op, view_of(lines), (1,)), getattr(lines, op)(1))
