@@ -44,6 +44,7 @@ include "kernels/window.pxi"
 include "kernels/depthwise.pxi"
 include "kernels/pool.pxi"
 include "kernels/patches.pxi"
+include "kernels/places.pxi"
 include "kernels/convolve.pxi"
 
 # Fused kernels for training, which the other backends do without.

@@ -3,6 +3,7 @@
 #     y = P filters        dx = fold(dy filters')        dfilters = P' dy
 #
 # P is `taps` times the size of x, so each thread only ever holds a tile of it, in its cache.
+# Usually it holds not even that, but tables that say where in x the tile's elements are.
 
 cdef enum:
     PATCH_BYTES = 1 << 18  # in a tile
@@ -12,6 +13,8 @@ cdef enum:
     FILTER_BAND = 128  # output channels in a task of the filter gradient
     FOLD_TASKS = 8  # a smaller batch has its images cut into slabs,
     SLAB_WINDOWS = 4  # each at least this many windows thick
+
+cdef double MAX_REVERSED_GROWTH = 1.25  # pixels of x for each of y
 
 cdef enum Unknown:
     OUTPUT
@@ -28,16 +31,17 @@ cdef struct ConvolveJob:
     Py_ssize_t depth, m, tile_rows
     Py_ssize_t parts  # slabs of an image, or chunks of the pixels
     int outer_axis
+    bint by_tables
     const Epilogue* epilogue  # or NULL
     bint out_of_memory
 
 
 cdef void multiply(
-    ConvolveJob* job, Matrix a, Matrix b, char* c,
+    ConvolveJob* job, Matrix a, Tables tables, Matrix b, char* c,
     Py_ssize_t rows, Py_ssize_t depth, Py_ssize_t columns, char* scratch,
 ) noexcept nogil:
     cdef Matrix result = Matrix(c, columns, 1)
-    cdef Product product = Product(a, b, result, rows, depth, columns, job.epilogue, 0)
+    cdef Product product = Product(a, b, result, rows, depth, columns, job.epilogue, 0, tables)
     if job.itemsize == sizeof(float):
         gemm(product, <float*>scratch)
     else:
@@ -48,16 +52,29 @@ cdef inline Matrix y_from(ConvolveJob* job, Py_ssize_t pixel) noexcept nogil:
     return Matrix(job.y + pixel * job.m * job.itemsize, job.m, 1)
 
 
+cdef Matrix patches_from(
+    ConvolveJob* job, Patches* tile, Py_ssize_t first, Py_ssize_t rows
+) noexcept nogil:
+    """Some rows of P, to be read with the tile's tables."""
+    if job.by_tables:
+        place_windows(&job.g, tile.windows, first, rows)
+        return Matrix(job.x, 0, 0)
+    unfold(tile, first, rows)
+    return Matrix(tile.rows, job.depth, 1)
+
+
 cdef void find_output(
     ConvolveJob* job, Patches* tile, Py_ssize_t first, Py_ssize_t last, char* scratch
 ) noexcept nogil:
     """A task is an output pixel."""
-    cdef Matrix patches = Matrix(tile.rows, job.depth, 1), filters = Matrix(job.filters, job.m, 1)
+    cdef Matrix patches, filters = Matrix(job.filters, job.m, 1)
+    cdef Tables tables = Tables(tile.windows, tile.elements)
+    cdef char* y
     cdef Py_ssize_t rows
     while first < last:
         rows = min(job.tile_rows, last - first)
-        unfold(tile, first, rows)
-        multiply(job, patches, filters, y_from(job, first).data, rows, job.depth, job.m, scratch)
+        patches, y = patches_from(job, tile, first, rows), y_from(job, first).data
+        multiply(job, patches, tables, filters, y, rows, job.depth, job.m, scratch)
         first += rows
 
 
@@ -69,7 +86,8 @@ cdef void find_input(
     cdef Py_ssize_t inputs = job.g.sources // axis.sources * job.g.channels  # in one step of `axis`
     cdef Py_ssize_t outputs = job.g.targets // axis.targets
     cdef Py_ssize_t task, image, top, bottom, start, end, rows
-    cdef Matrix filters = Matrix(job.filters, 1, job.m)
+    cdef Matrix dy, filters = Matrix(job.filters, 1, job.m)
+    cdef Tables none = Tables(NULL, NULL)
     for task in range(first, last):
         image = task // job.parts
         top = axis.sources * (task % job.parts) // job.parts
@@ -83,8 +101,8 @@ cdef void find_input(
         start = image * job.g.targets + max(start, 0) * outputs
         end = image * job.g.targets + min(end, axis.targets) * outputs
         while start < end:
-            rows = min(job.tile_rows, end - start)
-            multiply(job, y_from(job, start), filters, tile.rows, rows, job.m, job.depth, scratch)
+            rows, dy = min(job.tile_rows, end - start), y_from(job, start)
+            multiply(job, dy, none, filters, tile.rows, rows, job.m, job.depth, scratch)
             fold(tile, start, rows)
             start += rows
 
@@ -106,7 +124,8 @@ cdef void find_filters(
     cdef Py_ssize_t task, chunk, column, columns, start, end, rows
     cdef char* sums = tile.rows + job.tile_rows * job.depth * job.itemsize
     cdef double* totals
-    cdef Matrix dy, patches = Matrix(tile.rows, 1, job.depth)
+    cdef Matrix dy, patches
+    cdef Tables tables = Tables(tile.elements, tile.windows)
     for task in range(first, last):
         chunk, column = task // bands, task % bands * FILTER_BAND
         columns = min(<Py_ssize_t>FILTER_BAND, job.m - column)
@@ -114,9 +133,9 @@ cdef void find_filters(
         start, end = pixels * chunk // job.parts, pixels * (chunk + 1) // job.parts
         while start < end:
             rows = min(job.tile_rows, end - start)
-            unfold(tile, start, rows)
+            patches = transposed(patches_from(job, tile, start, rows))
             dy = corner(y_from(job, start), 0, column, job.itemsize)
-            multiply(job, patches, dy, sums, job.depth, rows, columns, scratch)
+            multiply(job, patches, tables, dy, sums, job.depth, rows, columns, scratch)
             if job.itemsize == sizeof(float):
                 add_band(job, totals, <float*>sums, columns)
             else:
@@ -133,11 +152,17 @@ cdef void convolve_worker(void* context, Py_ssize_t first, Py_ssize_t last) noex
     cdef Tap* taps = <Tap*>calloc(job.g.taps, sizeof(Tap))
     cdef char* scratch
     cdef Patches tile
-    if memory == NULL or taps == NULL:
+    cdef ptrdiff_t* places = <ptrdiff_t*>malloc((job.tile_rows + job.depth) * sizeof(ptrdiff_t))
+    if memory == NULL or taps == NULL or places == NULL:
         job.out_of_memory = True
     else:
         scratch = memory + CACHE_LINE - <size_t>memory % CACHE_LINE
-        tile = Patches(&job.g, taps, job.x, scratch + packed, 0, job.depth, job.itemsize, 0, 0)
+        tile = Patches(
+            &job.g, taps, job.x, scratch + packed, 0, job.depth, job.itemsize, 0, 0, NULL, NULL
+        )
+        if job.by_tables:
+            tile.windows, tile.elements = places, places + job.tile_rows
+            place_elements(&job.g, tile.elements)
         if job.unknown == OUTPUT:
             find_output(job, &tile, first, last, scratch)
         elif job.unknown == INPUT:
@@ -146,6 +171,7 @@ cdef void convolve_worker(void* context, Py_ssize_t first, Py_ssize_t last) noex
             find_filters(job, &tile, first, last, scratch)
     free(memory)
     free(taps)
+    free(places)
 
 
 cdef int describe_convolution(ConvolveJob* job, Operand known, window, c, m) except -1:
@@ -157,6 +183,17 @@ cdef int describe_convolution(ConvolveJob* job, Operand known, window, c, m) exc
     rows = min(rows, <Py_ssize_t>MAX_PATCH_ROWS, MAX_PATCH_BYTES // row)
     job.tile_rows = min(max(1, rows // TILE_ROWS) * TILE_ROWS, job.g.batch * job.g.targets)
     return 0
+
+
+cdef Operand describe_patches(ConvolveJob* job, Operand x, window, m):
+    """Choose how to read P. Returns the images to read it from, which the caller has to hold."""
+    padded = with_padding(x, window) if HAS_VECTOR_TILE else None
+    job.by_tables = padded is not None
+    if job.by_tables:
+        x, window = padded
+    describe_convolution(job, x, window, channels_of(x), m)
+    job.x = first_element(x)
+    return x
 
 
 cdef int run_convolution(ConvolveJob* job, Unknown unknown, Py_ssize_t tasks) except -1:
@@ -199,12 +236,32 @@ def convolve(x, filters, window, bint depthwise, then=None):
     cdef ConvolveJob job
     cdef Epilogue epilogue
     out = allocate(size, dtype)
-    describe_convolution(&job, x, window, c, m)
-    job.x, job.filters, job.y = first_element(x), first_element(filters), data_of(out)
+    x = describe_patches(&job, x, window, m)
+    job.filters, job.y = first_element(filters), data_of(out)
     describe_epilogue(&epilogue, then, m)
     job.epilogue = &epilogue
     run_convolution(&job, OUTPUT, size // job.m)
     return out
+
+
+cdef object reversed_window(window):
+    """With strides of 1, the window over y that reaches each x. None if it is mostly padding."""
+    before = tuple([
+        (size - 1) * dilation - margin
+        for size, dilation, margin in zip(window.size, window.dilations, window.before)
+    ])
+    wasteful = size_of(window.input) > MAX_REVERSED_GROWTH * size_of(window.output)
+    if wasteful or max(window.strides) > 1 or min(before) < 0:
+        return None
+    return window._replace(input=window.output, output=window.input, before=before)
+
+
+cdef Operand flipped(Operand filters):
+    """Row-major `filters` with their taps backwards, and their two channel axes swapped."""
+    *size, c, m = filters.shape
+    strides = tuple([-stride for stride in filters.strides[:len(size)]]) + (1, m)
+    last_tap = filters.offset + size_of(filters.shape) - c * m
+    return operand(filters.storage, (*size, m, c), strides, last_tap)
 
 
 def convolve_to_input(dy, filters, window, bint depthwise):
@@ -220,12 +277,17 @@ def convolve_to_input(dy, filters, window, bint depthwise):
         return depthwise_to_input(dy, filters, window)
     if is_pointwise(window):
         return matmul(as_matrix(dy), operand(filters.storage, (m, c), (1, m), filters.offset))
+    # A convolution saves the folding, as long as its `c` columns do not leave tiles mostly empty.
+    if c >= min(m, MAX_TILE_WIDTH):
+        backwards = reversed_window(window)
+        if backwards is not None:
+            return convolve(dy, flipped(filters), backwards, False)
 
     cdef ConvolveJob job
     out = allocate(size, dtype)
     describe_convolution(&job, dy, window, c, m)
     job.x, job.filters, job.y = data_of(out), first_element(filters), first_element(dy)
-    job.outer_axis = 3 - len(window.size)
+    job.outer_axis, job.by_tables = 3 - len(window.size), False
     cdef Axis axis = job.g.axes[job.outer_axis]
     cdef Py_ssize_t slabs = axis.sources // (SLAB_WINDOWS * ((axis.size - 1) * axis.dilation + 1))
     job.parts = max(1, min(FOLD_TASKS // job.g.batch, slabs))
@@ -245,9 +307,9 @@ def convolve_to_filters(x, dy, window, bint depthwise):
         return depthwise_to_filters(x, dy, window)
 
     cdef ConvolveJob job
-    describe_convolution(&job, x, window, c, m)
+    x = describe_patches(&job, x, window, m)
     job.parts = count_chunks(job.g.batch * job.g.targets, size)
     totals = filled(job.parts * size, FLOAT64, 0)
-    job.x, job.filters, job.y = first_element(x), data_of(totals), first_element(dy)
+    job.filters, job.y = data_of(totals), first_element(dy)
     run_convolution(&job, FILTERS, job.parts * ceil_div(job.m, FILTER_BAND))
     return add_chunks(totals, job.parts, dtype)

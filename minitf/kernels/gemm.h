@@ -15,9 +15,13 @@
 #define NOT_INLINED __attribute__((noinline)) /* so that it has every register to itself */
 #define EACH_ROW _Pragma("GCC unroll 6") for (int i = 0; i < TILE_ROWS; i++)
 
-#define DEFINE_TILE(name, real, multiply_add)                                                  \
-    NOT_INLINED static void name(ptrdiff_t depth, const real *a, ptrdiff_t a_row,              \
-                                 ptrdiff_t a_column, const real *b, ptrdiff_t b_row,           \
+/* A[i, k] is a[PLACE(a_row, i) + PLACE(a_column, k)]. Those are either steps or tables. */
+#define STEP(step, i) ((i) * (step))
+#define TABLE(table, i) ((table)[i])
+
+#define DEFINE_TILE(name, real, multiply_add, Index, PLACE)                                    \
+    NOT_INLINED static void name(ptrdiff_t depth, const real *a, Index a_row, Index a_column,  \
+                                 const real *b, ptrdiff_t b_row,                               \
                                  real *c, ptrdiff_t c_row, int add) {                          \
         typedef real vector __attribute__((vector_size(VECTOR_BYTES)));                        \
         typedef vector unaligned __attribute__((aligned(sizeof(real)), may_alias));            \
@@ -26,14 +30,15 @@
         EACH_ROW __builtin_prefetch(c + i * c_row); /* arrives while the loop runs */          \
         EACH_ROW __builtin_prefetch(c + i * c_row + width - 1);                                \
         for (int start = 0; start < width; start += 2 * lanes) {                               \
-            const real *column = a, *panel = b + start;                                        \
+            const real *panel = b + start;                                                     \
             vector left[TILE_ROWS], right[TILE_ROWS];                                          \
             EACH_ROW left[i] = right[i] = zero;                                                \
             _Pragma("GCC unroll 4")                                                            \
-            for (ptrdiff_t k = 0; k < depth; k++, column += a_column, panel += b_row) {        \
+            for (ptrdiff_t k = 0; k < depth; k++, panel += b_row) {                            \
+                const real *column = a + PLACE(a_column, k);                                   \
                 vector b_left = *(unaligned *)panel, b_right = *(unaligned *)(panel + lanes);  \
                 EACH_ROW {                                                                     \
-                    vector factor = column[i * a_row] - zero; /* the same in every lane */     \
+                    vector factor = column[PLACE(a_row, i)] - zero; /* in every lane */        \
                     left[i] = multiply_add(factor, b_left, left[i]);                           \
                     right[i] = multiply_add(factor, b_right, right[i]);                        \
                 }                                                                              \
@@ -45,21 +50,26 @@
             }                                                                                  \
         }                                                                                      \
     }
+#define DEFINE_TILES(real, multiply_add)                                                       \
+    DEFINE_TILE(real##_tile, real, multiply_add, ptrdiff_t, STEP)                              \
+    DEFINE_TILE(real##_table_tile, real, multiply_add, const ptrdiff_t *, TABLE)
 
 #if defined(__AVX2__) && defined(__FMA__)
 #include <immintrin.h>
 #define VECTOR_BYTES 32
-DEFINE_TILE(float_tile, float, _mm256_fmadd_ps)
-DEFINE_TILE(double_tile, double, _mm256_fmadd_pd)
+DEFINE_TILES(float, _mm256_fmadd_ps)
+DEFINE_TILES(double, _mm256_fmadd_pd)
 #else /* other CPUs have vectors half as wide, and do a tile in two halves */
 #define VECTOR_BYTES 16
 #define TIMES_PLUS(a, b, c) ((a) * (b) + (c))
-DEFINE_TILE(float_tile, float, TIMES_PLUS)
-DEFINE_TILE(double_tile, double, TIMES_PLUS)
+DEFINE_TILES(float, TIMES_PLUS)
+DEFINE_TILES(double, TIMES_PLUS)
 #endif
 
 #else /* gemm.pxi uses its plain loop, and never calls these */
 #define HAS_VECTOR_TILE 0
 #define float_tile(...) ((void)0)
 #define double_tile(...) ((void)0)
+#define float_table_tile(...) ((void)0)
+#define double_table_tile(...) ((void)0)
 #endif

@@ -18,6 +18,14 @@ cdef extern from "gemm.h" nogil:
         Py_ssize_t depth, double* a, Py_ssize_t a_row, Py_ssize_t a_column,
         double* b, Py_ssize_t b_row, double* c, Py_ssize_t c_row, bint add,
     )
+    void float_table_tile(
+        Py_ssize_t depth, float* a, const ptrdiff_t* a_rows, const ptrdiff_t* a_columns,
+        float* b, Py_ssize_t b_row, float* c, Py_ssize_t c_row, bint add,
+    )
+    void double_table_tile(
+        Py_ssize_t depth, double* a, const ptrdiff_t* a_rows, const ptrdiff_t* a_columns,
+        double* b, Py_ssize_t b_row, double* c, Py_ssize_t c_row, bint add,
+    )
 
 cdef enum:
     MAX_TILE_WIDTH = 16  # TILE_BYTES of the narrowest number
@@ -28,12 +36,18 @@ cdef enum:
     PACKED_A_BYTES = BLOCK_DEPTH * BLOCK_ROWS * 8
     PACKED_B_BYTES = BLOCK_DEPTH * BLOCK_BYTES
 
+# If these are not NULL, A[i, k] is a.data[rows[i] + columns[k]], and the steps of `a` are 0.
+cdef struct Tables:
+    const ptrdiff_t* rows
+    const ptrdiff_t* columns
+
 # c[rows, columns] = a[rows, depth] b[depth, columns], where the rows of c are contiguous.
 cdef struct Product:
     Matrix a, b, c
     Py_ssize_t rows, depth, columns
     const Epilogue* epilogue  # or NULL
     Py_ssize_t channel  # of the epilogue, for the first column
+    Tables tables
 
 
 cdef inline void plain_tile(
@@ -55,11 +69,21 @@ cdef inline void plain_tile(
 
 
 cdef inline void whole_tile(
-    Py_ssize_t depth, Matrix a, Matrix b, number* c, Py_ssize_t c_row, bint add
+    Py_ssize_t depth, Matrix a, Tables tables, Matrix b, number* c, Py_ssize_t c_row, bint add
 ) noexcept nogil:
     """Set a tile of c to a b, or add that to it. The rows of `b` are contiguous."""
     if number is int32_t or not HAS_VECTOR_TILE:
         plain_tile(depth, a, b, c, c_row, add)
+    elif number is float and tables.rows:
+        float_table_tile(
+            depth, <float*>a.data, tables.rows, tables.columns,
+            <float*>b.data, b.row_step, <float*>c, c_row, add,
+        )
+    elif number is double and tables.rows:
+        double_table_tile(
+            depth, <double*>a.data, tables.rows, tables.columns,
+            <double*>b.data, b.row_step, <double*>c, c_row, add,
+        )
     elif number is float:
         float_tile(
             depth, <float*>a.data, a.row_step, a.column_step,
@@ -73,14 +97,14 @@ cdef inline void whole_tile(
 
 
 cdef void edge_tile(
-    Py_ssize_t depth, Matrix a, Matrix b, number* c, Py_ssize_t c_row, bint add,
+    Py_ssize_t depth, Matrix a, Tables tables, Matrix b, number* c, Py_ssize_t c_row, bint add,
     Py_ssize_t skipped, Py_ssize_t rows, Py_ssize_t columns,
 ) noexcept nogil:
     """Compute a whole tile on the side, and keep [rows, columns] of it, below `skipped` rows."""
     cdef Py_ssize_t i, j, width = TILE_BYTES // sizeof(number)
     cdef number[TILE_ROWS * MAX_TILE_WIDTH] tile
     cdef number* kept = &tile[skipped * width]
-    whole_tile(depth, a, b, &tile[0], width, False)
+    whole_tile(depth, a, tables, b, &tile[0], width, False)
     if not add:
         copy_rows(
             <char*>c, c_row * sizeof(number), <char*>kept, TILE_BYTES,
@@ -143,20 +167,27 @@ cdef void multiply_block(
 ) noexcept nogil:
     """Multiply at most BLOCK_ROWS rows of A by a block of B that is already packed, if need be."""
     cdef Py_ssize_t itemsize = sizeof(number), width = TILE_BYTES // itemsize, depth = block.depth
-    cdef Py_ssize_t tile, panel, row, column, rows, columns, skipped = 0
+    cdef Py_ssize_t tile, panel, row, column, rows, columns, i, skipped = 0
     cdef Py_ssize_t c_row = block.c.row_step
     cdef bint a_in_place = reads_a_in_place(block, itemsize)
     cdef bint b_in_place = reads_b_in_place(block, itemsize)
-    cdef Matrix a, b
+    cdef Matrix a = block.a, b
+    cdef ptrdiff_t[TILE_ROWS] places
+    cdef Tables tables = block.tables
     cdef number* c
-    if not a_in_place:
+    if tables.rows:
+        tables.rows = &places[0]
+    elif not a_in_place:
         pack(packed_a, transposed(block.a), depth, block.rows, TILE_ROWS)
 
     for tile in range(ceil_div(block.rows, TILE_ROWS)):
         row = tile * TILE_ROWS
         rows = min(<Py_ssize_t>TILE_ROWS, block.rows - row)
         c = <number*>block.c.data + row * c_row
-        if a_in_place:
+        if tables.rows:
+            for i in range(TILE_ROWS):  # a short last tile repeats its last row
+                places[i] = block.tables.rows[row + min(i, rows - 1)]
+        elif a_in_place:
             skipped = TILE_ROWS - rows  # a short last tile backs up, so as to stay inside A
             a = corner(block.a, row - skipped, 0, itemsize)
         else:
@@ -169,9 +200,9 @@ cdef void multiply_block(
             else:
                 b = Matrix(<char*>(packed_b + column * depth), width, 1)
             if rows == TILE_ROWS and columns == width:
-                whole_tile(depth, a, b, c + column, c_row, add)
+                whole_tile(depth, a, tables, b, c + column, c_row, add)
             else:
-                edge_tile(depth, a, b, c + column, c_row, add, skipped, rows, columns)
+                edge_tile(depth, a, tables, b, c + column, c_row, add, skipped, rows, columns)
         if last:
             finish(block.epilogue, block.channel, <char*>c, c_row, rows, block.columns, itemsize)
 
@@ -181,6 +212,9 @@ cdef inline Product part_of(
     Py_ssize_t rows, Py_ssize_t depth, Py_ssize_t columns, Py_ssize_t itemsize,
 ) noexcept nogil:
     """The part that starts at (row, k, column), and is at most [rows, depth, columns]."""
+    cdef Tables tables = whole.tables
+    if tables.rows:
+        tables = Tables(tables.rows + row, tables.columns + k)
     return Product(
         corner(whole.a, row, k, itemsize),
         corner(whole.b, k, column, itemsize),
@@ -190,6 +224,7 @@ cdef inline Product part_of(
         min(columns, whole.columns - column),
         whole.epilogue,
         whole.channel + column,
+        tables,
     )
 
 

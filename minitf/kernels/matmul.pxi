@@ -188,6 +188,7 @@ def matmul(a, b, then=None):
     describe_epilogue(&epilogue, then, job.first.columns)
     cdef bint is_column = job.first.columns == 1  # which `simplify` turns into a row
     job.first.epilogue, job.first.channel = NULL if is_column else &epilogue, 0
+    job.first.tables = Tables(NULL, NULL)
     simplify(&job)
     job.method = choose_method(job.first)
     cdef double work = <double>size * job.first.depth

@@ -9,6 +9,8 @@ cdef struct Patches:
     Py_ssize_t first  # the pixel of the first row
     Py_ssize_t depth, itemsize
     Py_ssize_t low, high  # folding writes only to these elements of the images
+    ptrdiff_t* windows  # the tables of places.pxi, if they stand in for `rows`
+    ptrdiff_t* elements
 
 
 cdef void unfold_run(void* context, Run* run, Py_ssize_t source, Py_ssize_t target) noexcept nogil:

@@ -42,72 +42,61 @@ INLINED void NAMED(correlate_lanes)(Run run, ptrdiff_t c, int lanes) {
     }
 }
 
-/* best = the maximum over one pixel's taps. Only NaN differs from itself, and it wins. */
-INLINED void NAMED(find_maxima)(Run run, const real *source, real *best, int lanes) {
-    EACH_LANE best[j] = -INFINITY;
-    for (ptrdiff_t t = 0; t < run.tap_count; t++) {
-        const real *x = source + run.taps[t].source;
-        EACH_LANE {
-            real larger = x[j] > best[j] ? x[j] : best[j];
-            best[j] = x[j] != x[j] ? x[j] : larger;
-        }
-    }
-}
-
-/* target = the maximum over taps of source. */
+/* target = the maximum over taps of source. Only NaN differs from itself, and it wins. */
 INLINED void NAMED(maximum_lanes)(Run run, ptrdiff_t c, int lanes) {
     for (ptrdiff_t p = 0; p < run.pixels; p++) {
         const real *source = (real *)run.source + p * run.source_step + c;
         real *target = (real *)run.target + p * run.target_step + c;
         real best[MAX_LANES];
-        NAMED(find_maxima)(run, source, best, lanes);
+        EACH_LANE best[j] = -INFINITY;
+        for (ptrdiff_t t = 0; t < run.tap_count; t++) {
+            const real *x = source + run.taps[t].source;
+            EACH_LANE {
+                real larger = x[j] > best[j] ? x[j] : best[j];
+                best[j] = x[j] != x[j] ? x[j] : larger;
+            }
+        }
         EACH_LANE target[j] = best[j];
     }
 }
 
-/* target = the position of the first maximum. Going backwards, a tie or a NaN simply takes over. */
-INLINED void NAMED(locate_lanes)(Run run, ptrdiff_t c, int lanes) {
-    for (ptrdiff_t p = 0; p < run.pixels; p++) {
-        const real *source = (real *)run.source + p * run.source_step + c;
-        int32_t *target = (int32_t *)run.target + p * run.target_step + c;
-        real best[MAX_LANES];
-        int32_t found[MAX_LANES];
-        EACH_LANE best[j] = -INFINITY, found[j] = -1;
-        for (ptrdiff_t t = run.tap_count - 1; t >= 0; t--) {
-            const real *x = source + run.taps[t].source;
-            int32_t here = (int32_t)(run.position + p * run.position_step + run.taps[t].pixel);
-            EACH_LANE {
-                int32_t wins = -((x[j] >= best[j]) | (x[j] != x[j])); /* a mask, not a branch */
-                real larger = x[j] > best[j] ? x[j] : best[j];
-                best[j] = x[j] != x[j] ? x[j] : larger;
-                found[j] = (here & wins) | (found[j] & ~wins);
-            }
+/* found = how many pixels past its first tap pixel `p` has its first maximum. Going backwards, a
+ * tie or a NaN simply takes over. */
+INLINED void NAMED(find_winners)(Run run, ptrdiff_t c, int lanes, ptrdiff_t p, int32_t *found) {
+    const real *source = (real *)run.source + p * run.source_step + c;
+    real best[MAX_LANES];
+    EACH_LANE best[j] = -INFINITY, found[j] = -1;
+    for (ptrdiff_t t = run.tap_count - 1; t >= 0; t--) {
+        const real *x = source + run.taps[t].source;
+        int32_t here = (int32_t)run.taps[t].pixel;
+        EACH_LANE {
+            int32_t wins = -((x[j] >= best[j]) | (x[j] != x[j])); /* a mask, not a branch */
+            real larger = x[j] > best[j] ? x[j] : best[j];
+            best[j] = x[j] != x[j] ? x[j] : larger;
+            found[j] = (here & wins) | (found[j] & ~wins);
         }
-        EACH_LANE target[j] = found[j];
     }
 }
 
-/* The gradient of the maximum: add target to `filters`, which is laid out like source, at the first
- * maximum. Every tap is written, most with zero, since that is quicker than a lane at a time. */
-INLINED void NAMED(route_lanes)(Run run, ptrdiff_t c, int lanes) {
+/* target = the position of the first maximum, or -1 if there are no taps. */
+INLINED void NAMED(locate_lanes)(Run run, ptrdiff_t c, int lanes) {
     for (ptrdiff_t p = 0; p < run.pixels; p++) {
-        const real *source = (real *)run.source + p * run.source_step + c;
+        int32_t *target = (int32_t *)run.target + p * run.target_step + c;
+        int32_t first = run.tap_count ? (int32_t)(run.position + p * run.position_step) : 0;
+        int32_t found[MAX_LANES];
+        NAMED(find_winners)(run, c, lanes, p, found);
+        EACH_LANE target[j] = first + found[j];
+    }
+}
+
+/* The gradient of the maximum: add target to `filters`, which is laid out like source. */
+INLINED void NAMED(route_lanes)(Run run, ptrdiff_t c, int lanes) {
+    for (ptrdiff_t p = 0; p < run.pixels && run.tap_count > 0; p++) {
         const real *dy = (real *)run.target + p * run.target_step + c;
-        real best[MAX_LANES], unclaimed[MAX_LANES];
-        NAMED(find_maxima)(run, source, best, lanes);
-        EACH_LANE unclaimed[j] = dy[j];
-        for (ptrdiff_t t = 0; t < run.tap_count; t++) {
-            const real *x = source + run.taps[t].source;
-            real *dx = (real *)run.filters + p * run.source_step + c + run.taps[t].source;
-            real share[MAX_LANES];
-            EACH_LANE {
-                real left = unclaimed[j];
-                int wins = (x[j] == best[j]) | (x[j] != x[j]);
-                share[j] = wins ? left : 0;
-                unclaimed[j] = wins ? 0 : left;
-            }
-            EACH_LANE dx[j] += share[j];
-        }
+        real *dx = (real *)run.filters + p * run.source_step + c;
+        int32_t found[MAX_LANES];
+        NAMED(find_winners)(run, c, lanes, p, found);
+        EACH_LANE dx[found[j] * run.channels + j] += dy[j];
     }
 }
 
