@@ -11,6 +11,7 @@ cdef enum:
     MAX_PATCH_BYTES = 1 << 22  # but only up to here
     MAX_PATCH_ROWS = 960
     FILTER_BAND = 128  # output channels in a task of the filter gradient
+    MIN_PIXELS_PER_FILTER = 2
     FOLD_TASKS = 8  # a smaller batch has its images cut into slabs,
     SLAB_WINDOWS = 4  # each at least this many windows thick
 
@@ -277,8 +278,9 @@ def convolve_to_input(dy, filters, window, bint depthwise):
         return depthwise_to_input(dy, filters, window)
     if is_pointwise(window):
         return matmul(as_matrix(dy), operand(filters.storage, (m, c), (1, m), filters.offset))
-    # A convolution saves the folding, as long as its `c` columns do not leave tiles mostly empty.
-    if c >= min(m, MAX_TILE_WIDTH):
+    # A convolution saves the folding. It pays if its `c` columns do not leave tiles mostly empty,
+    # and there are enough pixels to be worth flipping the filters for.
+    if c >= min(m, MAX_TILE_WIDTH) and size // c >= MIN_PIXELS_PER_FILTER * m:
         backwards = reversed_window(window)
         if backwards is not None:
             return convolve(dy, flipped(filters), backwards, False)

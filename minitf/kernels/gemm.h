@@ -27,6 +27,8 @@
         typedef vector unaligned __attribute__((aligned(sizeof(real)), may_alias));            \
         const int lanes = VECTOR_BYTES / sizeof(real), width = TILE_BYTES / sizeof(real);      \
         const vector zero = {0};                                                               \
+        const real *rows[TILE_ROWS];                                                           \
+        EACH_ROW rows[i] = a + PLACE(a_row, i);                                                \
         EACH_ROW __builtin_prefetch(c + i * c_row); /* arrives while the loop runs */          \
         EACH_ROW __builtin_prefetch(c + i * c_row + width - 1);                                \
         for (int start = 0; start < width; start += 2 * lanes) {                               \
@@ -35,10 +37,10 @@
             EACH_ROW left[i] = right[i] = zero;                                                \
             _Pragma("GCC unroll 4")                                                            \
             for (ptrdiff_t k = 0; k < depth; k++, panel += b_row) {                            \
-                const real *column = a + PLACE(a_column, k);                                   \
+                const ptrdiff_t column = PLACE(a_column, k);                                   \
                 vector b_left = *(unaligned *)panel, b_right = *(unaligned *)(panel + lanes);  \
                 EACH_ROW {                                                                     \
-                    vector factor = column[PLACE(a_row, i)] - zero; /* in every lane */        \
+                    vector factor = rows[i][column] - zero; /* the same in every lane */       \
                     left[i] = multiply_add(factor, b_left, left[i]);                           \
                     right[i] = multiply_add(factor, b_right, right[i]);                        \
                 }                                                                              \

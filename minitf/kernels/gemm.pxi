@@ -33,6 +33,7 @@ cdef enum:
     BLOCK_ROWS = 48  # of A
     BLOCK_BYTES = 1024  # in a row of a block of B, which makes the block 256 KB
     NARROW_BYTES = 2 * TILE_BYTES  # rows of B this close together are as good as packed
+    CLASHING_BYTES = 4096  # rows this far apart compete for the same few places in the cache
     PACKED_A_BYTES = BLOCK_DEPTH * BLOCK_ROWS * 8
     PACKED_B_BYTES = BLOCK_DEPTH * BLOCK_BYTES
 
@@ -155,6 +156,14 @@ cdef inline bint reads_a_in_place(Product block, Py_ssize_t itemsize) noexcept n
     )
 
 
+cdef inline bint rows_clash(Product block, Py_ssize_t itemsize) noexcept nogil:
+    """Whether a tile's rows of A would evict each other, and are read often enough to move."""
+    return (
+        block.a.column_step == 1 and block.a.row_step * itemsize % CLASHING_BYTES == 0
+        and block.columns * itemsize == BLOCK_BYTES
+    )
+
+
 cdef inline bint reads_b_in_place(Product block, Py_ssize_t itemsize) noexcept nogil:
     return (
         block.b.column_step == 1 and magnitude(block.b.row_step) * itemsize <= NARROW_BYTES
@@ -190,6 +199,12 @@ cdef void multiply_block(
         elif a_in_place:
             skipped = TILE_ROWS - rows  # a short last tile backs up, so as to stay inside A
             a = corner(block.a, row - skipped, 0, itemsize)
+            if rows_clash(block, itemsize):
+                copy_rows(
+                    <char*>packed_a, depth * itemsize, a.data, a.row_step * itemsize,
+                    TILE_ROWS, depth * itemsize,
+                )
+                a = Matrix(<char*>packed_a, depth, 1)
         else:
             a = Matrix(<char*>(packed_a + row * depth), 1, TILE_ROWS)
         for panel in range(ceil_div(block.columns, width)):

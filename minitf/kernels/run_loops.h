@@ -96,7 +96,20 @@ INLINED void NAMED(route_lanes)(Run run, ptrdiff_t c, int lanes) {
         real *dx = (real *)run.filters + p * run.source_step + c;
         int32_t found[MAX_LANES];
         NAMED(find_winners)(run, c, lanes, p, found);
-        EACH_LANE dx[found[j] * run.channels + j] += dy[j];
+        if (lanes < MAX_LANES / 4) {
+            EACH_LANE dx[found[j] * run.channels + j] += dy[j];
+            continue;
+        }
+        /* With whole vectors it is quicker to add to every tap, and mostly to add zero. */
+        for (ptrdiff_t t = 0; t < run.tap_count; t++) {
+            real shares[MAX_LANES], *tap = dx + run.taps[t].source;
+            int32_t here = (int32_t)run.taps[t].pixel;
+            EACH_LANE {
+                real slope = dy[j];
+                shares[j] = found[j] == here ? slope : 0;
+            }
+            EACH_LANE tap[j] += shares[j];
+        }
     }
 }
 
