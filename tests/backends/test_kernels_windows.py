@@ -114,7 +114,7 @@ def test_transposes_give_the_same_dot_product(backend, depthwise):
     rng = np.random.default_rng(0)
     for case in CASES:
         operands = random_operands(rng, case, depthwise, "float64")
-        x, filters, dy = (each._replace(storage=each.storage.round()) for each in operands)
+        x, filters, dy = (View(v.storage.round(), v.shape, v.strides, v.offset) for v in operands)
         y, dx, dfilters = convolutions(backend, x, filters, dy, case.window, depthwise)
         assert y @ wide(dy).ravel() == dx @ wide(x).ravel() == dfilters @ wide(filters).ravel()
 
