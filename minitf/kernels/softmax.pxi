@@ -69,7 +69,7 @@ cdef void exp_below_peaks(Py_ssize_t rows, Py_ssize_t n, real* out, real* x) noe
         for i in range(row * n, row * n + n):
             out[i] = x[i] - peak
     for i in range(rows * n):
-        out[i] = exp32(out[i]) if real is float else libm.exp(out[i])
+        out[i] = exp32(out[i]) if real is float else exp64(out[i])
 
 
 cdef inline void to_probabilities(Py_ssize_t n, real* weights) noexcept nogil:
