@@ -1,10 +1,12 @@
 # Softmax along the last axis, its cross-entropy, and their gradients.
 #
 # A task takes about a block of whole rows through every step while they are in the cache. The dear
-# step, exp, runs over the block as one loop, so short rows fill the vector lanes too.
+# step, exp, runs over a block of short rows as one loop, so that they fill the vector lanes too.
 
 cdef enum:
     ROW_LANES = 32  # running results along a row, so that no step waits for the one before
+    LAST_LANES = 8  # which are folded into this many, and then into one
+    LONG_ROW = 256  # a row this long fills the vector lanes by itself
     SOFTMAX_COST = 8  # additions that take as long as one element does
 
 cdef enum RowResult:
@@ -33,7 +35,10 @@ cdef inline real row_peak(Py_ssize_t n, real* x) noexcept nogil:
         for block in range(1, n // ROW_LANES):
             for i in range(ROW_LANES):
                 lanes[i] = greater_of(lanes[i], x[block * ROW_LANES + i])
-        for i in range(ROW_LANES):
+        for block in range(1, ROW_LANES // LAST_LANES):
+            for i in range(LAST_LANES):
+                lanes[i] = greater_of(lanes[i], lanes[block * LAST_LANES + i])
+        for i in range(LAST_LANES):
             peak = greater_of(peak, lanes[i])
     for i in range(whole, n):
         peak = greater_of(peak, x[i])
@@ -53,7 +58,10 @@ cdef inline double row_sum(Py_ssize_t n, real* x) noexcept nogil:
         for block in range(n // ROW_LANES):
             for i in range(ROW_LANES):
                 lanes[i] += x[block * ROW_LANES + i]
-        for i in range(ROW_LANES):
+        for block in range(1, ROW_LANES // LAST_LANES):
+            for i in range(LAST_LANES):
+                lanes[i] += lanes[block * LAST_LANES + i]
+        for i in range(LAST_LANES):
             total += lanes[i]
     for i in range(whole, n):
         total += x[i]
@@ -66,10 +74,15 @@ cdef void exp_below_peaks(Py_ssize_t rows, Py_ssize_t n, real* out, real* x) noe
     cdef real peak
     for row in range(rows):
         peak = row_peak(n, x + row * n)
-        for i in range(row * n, row * n + n):
-            out[i] = x[i] - peak
-    for i in range(rows * n):
-        out[i] = exp32(out[i]) if real is float else exp64(out[i])
+        if n >= LONG_ROW:  # the wait for memory hides behind the arithmetic
+            for i in range(row * n, row * n + n):
+                out[i] = exp32(x[i] - peak) if real is float else exp64(x[i] - peak)
+        else:
+            for i in range(row * n, row * n + n):
+                out[i] = x[i] - peak
+    if n < LONG_ROW:
+        for i in range(rows * n):
+            out[i] = exp32(out[i]) if real is float else exp64(out[i])
 
 
 cdef inline void to_probabilities(Py_ssize_t n, real* weights) noexcept nogil:

@@ -99,7 +99,7 @@ def test_softmax_and_its_cross_entropy(compare, shape, dtype):
     compare(lambda: tf.grads(loss)([labels, x]))
 
 
-@pytest.mark.parametrize("classes", [3, 70])
+@pytest.mark.parametrize("classes", [3, 70, 300])
 def test_softmax_of_special_values(compare, classes):
     x = np.zeros((6, classes), "float32")
     x[0, 1], x[1, 0], x[2, 1], x[3, 1], x[4], x[5, 2] = (
