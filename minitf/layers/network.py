@@ -114,6 +114,8 @@ class Network(Layer):
     def _as_input(self, x: Any) -> Any:
         if not self.inputs:
             return super()._as_input(x)
+        if type(x) is Tensor and len(self.inputs) == 1:
+            return self._as_declared(x, self.inputs[0])
         names = [declared.name for declared in self.inputs]
         if isinstance(x, Mapping):
             if set(x) != set(names):

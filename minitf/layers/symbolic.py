@@ -37,7 +37,7 @@ class Connection:
         return SymbolicTensor(self, 0)
 
 
-@dataclasses.dataclass(frozen=True, repr=False)
+@dataclasses.dataclass(slots=True, unsafe_hash=True, repr=False)  # frozen would be slow to make
 class SymbolicTensor:
     """One output of one call of a layer. It has a shape and a dtype, but no values."""
 

@@ -1,6 +1,7 @@
 """Every backend against float64 NumPy, on random shapes, views and dtypes."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -128,7 +129,7 @@ def test_paste_writes_the_target_and_nothing_else(shape, dtype, rng):
     expected[positions(target)] = values(x)
     for backend in backends_for(math.prod(shape)):
         storage = target.storage.copy()
-        backend.paste(target._replace(storage=storage), x)
+        backend.paste(replace(target, storage=storage), x)
         assert_equal(storage, expected)
 
 
@@ -237,9 +238,9 @@ def test_any_rank(build):
     x = View(np.arange(6, dtype="int32"), (1,) * 200 + (2, 3), (5,) * 200 + (1, 2), 0)
     assert build.elementwise("neg", x).tolist() == [0, -2, -4, -1, -3, -5]
     assert build.reduce("sum", x, tuple(range(201))).tolist() == [1, 5, 9]
-    transposed = x._replace(shape=(1,) * 200 + (3, 2), strides=(5,) * 200 + (2, 1))
+    transposed = replace(x, shape=(1,) * 200 + (3, 2), strides=(5,) * 200 + (2, 1))
     assert build.matmul(x, transposed).tolist() == [20, 26, 26, 35]
-    x, transposed = (v._replace(storage=v.storage.astype("float32")) for v in (x, transposed))
+    x, transposed = (replace(v, storage=v.storage.astype("float32")) for v in (x, transposed))
     assert build.matmul(x, transposed).tolist() == [20, 26, 26, 35]
 
 

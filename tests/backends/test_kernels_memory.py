@@ -46,7 +46,8 @@ class Disposed:
     """An operand that keeps no reference to its storage, like a tensor disposed of mid-kernel."""
 
     def __init__(self, shape, dtype):
-        _, self.shape, self.strides, self.offset = view_of(np.zeros(shape))
+        view = view_of(np.zeros(shape))
+        self.shape, self.strides, self.offset = view.shape, view.strides, view.offset
         self.dtype, self.given = dtype, []
 
     @property
