@@ -237,7 +237,7 @@ def convolve(x, filters, window, bint depthwise, then=None):
     cdef ConvolveJob job
     cdef Epilogue epilogue
     out = allocate(size, dtype)
-    x = describe_patches(&job, x, window, m)
+    _padded = describe_patches(&job, x, window, m)
     job.filters, job.y = first_element(filters), data_of(out)
     describe_epilogue(&epilogue, then, m)
     job.epilogue = &epilogue
@@ -309,7 +309,7 @@ def convolve_to_filters(x, dy, window, bint depthwise):
         return depthwise_to_filters(x, dy, window)
 
     cdef ConvolveJob job
-    x = describe_patches(&job, x, window, m)
+    _padded = describe_patches(&job, x, window, m)
     job.parts = count_chunks(job.g.batch * job.g.targets, size)
     totals = filled(job.parts * size, FLOAT64, 0)
     job.filters, job.y = data_of(totals), first_element(dy)
