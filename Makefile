@@ -11,12 +11,12 @@ demo: .venv/has-minitf
 test: .venv/has-minitf .venv/has-test
 	$(BIN)/python -m pytest -q
 
-# Real TensorFlow.js and Keras, without which `make test` skips tests/peers. Needs Node and npm.
+# Real TensorFlow.js, Keras and PyTorch, whose tests `make test` otherwise skips. Needs Node and npm.
 peers: .venv/has-peers tests/peers/node_modules/.installed
 
 # The kernel tests, on a copy of the package that is built with bounds checks, ASan and UBSan.
 # Python itself is built without ASan, so the library has to be loaded first.
-sanitize: .venv/has-minitf .venv/has-test
+sanitize: .venv/has-minitf .venv/has-test .venv/has-build
 	MINITF_SANITIZE=1 $(BIN)/python setup.py -q build_ext \
 		--build-lib $(SANITIZED) --build-temp $(SANITIZED)/objects
 	find $(SANITIZED) -name '*.py' -delete

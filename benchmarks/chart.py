@@ -15,5 +15,5 @@ def save_chart(rows: list[tuple[str, float, float]], path: str) -> None:
     axes.axvline(1, color="grey", linewidth=1)
     axes.set(xlabel="minitf's time over PyTorch's (lower is better)", ylim=(len(rows), -1))
     axes.spines[["top", "right"]].set_visible(False)
-    axes.legend(loc="center right", frameon=False)
+    axes.legend(loc="lower right")
     figure.savefig(path, dpi=110)
