@@ -13,14 +13,11 @@ from minitf.core.dtypes import FLOATS, as_dtype
 from minitf.core.errors import bad_argument, describe
 from minitf.core.journal import remembered
 from minitf.core.primitive import Kind, Primitive
-from minitf.core.recorders import state
 from minitf.core.tensor import Tensor, from_storage, packed
 
 
 def _snapshot(variable: Tensor) -> Tensor:
-    storage = variable.storage
-    if state.journal:
-        storage = remembered(("read", variable), lambda: variable.storage)
+    storage = remembered(("read", variable), lambda: variable.storage)
     return from_storage(storage, variable.shape, variable.strides)
 
 

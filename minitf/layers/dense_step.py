@@ -11,6 +11,7 @@ from minitf.core.dtypes import FLOATS
 from minitf.core.primitive import Gradients
 from minitf.core.tensor import Tensor, from_storage, stretched
 from minitf.ops.fusion import fused_primitive, has_fused_kernels
+from minitf.ops.products import flipped
 
 
 def _composed(x: Tensor, kernel: Tensor, bias: Tensor) -> Tensor:
@@ -23,17 +24,13 @@ def _forward(x: Tensor, kernel: Tensor, bias: Tensor) -> Tensor:
     return from_storage(backends.active.elementwise("add", product, stretched(bias, shape)), shape)
 
 
-def _transposed(x: Tensor) -> View:
-    return View(x.storage, x.shape[::-1], x.strides[::-1], x.offset)
-
-
 def _backward(
     dy: Tensor, y: Tensor, x: Tensor, kernel: Tensor, bias: Tensor, needed: Sequence[bool]
 ) -> Gradients:
     run = backends.active
     return (
-        from_storage(run.matmul(dy, _transposed(kernel)), x.shape) if needed[0] else None,
-        from_storage(run.matmul(_transposed(x), dy), kernel.shape) if needed[1] else None,
+        from_storage(run.matmul(dy, flipped(kernel)), x.shape) if needed[0] else None,
+        from_storage(run.matmul(flipped(x), dy), kernel.shape) if needed[1] else None,
         from_storage(run.reduce("sum", dy, (0,)), bias.shape) if needed[2] else None,
     )
 

@@ -16,10 +16,15 @@ from minitf.core.tensor import Tensor, from_storage
 __all__ = ["dot", "matmul", "outer_product"]
 
 
+def flipped(matrix: Tensor) -> View:
+    """The transpose of a matrix, as a kernel's operand."""
+    return View(matrix.storage, matrix.shape[::-1], matrix.strides[::-1], matrix.offset)
+
+
 def _matrices(x: Tensor, batch: Shape, transposed: bool) -> Strided:
     """`x` broadcast over `batch`. A transpose only swaps the last two strides."""
     if not batch:
-        return View(x.storage, x.shape[::-1], x.strides[::-1], x.offset) if transposed else x
+        return flipped(x) if transposed else x
     order = -1 if transposed else 1
     strides = layout.broadcast_strides(x.shape[:-2], x.strides[:-2], batch)
     return View(
