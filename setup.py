@@ -10,7 +10,6 @@ from setuptools import Extension, setup
 from setuptools.command.build_ext import build_ext
 from setuptools.errors import CCompilerError, ExecError, PlatformError
 
-AVX2_MODULE = "minitf._kernels_avx2"
 SANITIZE = os.environ.get("MINITF_SANITIZE") == "1"
 
 DIRECTIVES = {
@@ -30,7 +29,17 @@ GCC_FLAGS = [
     "-Wno-tautological-compare",  # the test for NaN, x != x, is compiled for int32 too
 ]
 MSVC_FLAGS = ["/O2", "/fp:precise"]
+
+# The kernels are compiled once for any CPU, and again for each of these wider kinds of vector.
+BASELINE = "minitf._kernels"
 AVX2_FLAGS = ["-mavx2", "-mfma"]
+AVX512_FLAGS = ["-mavx512f", "-mavx512vl", "-mavx512dq", "-mavx512bw", "-mprefer-vector-width=512"]
+INSTRUCTIONS = {
+    BASELINE: [],
+    "minitf._kernels_avx2": AVX2_FLAGS,
+    "minitf._kernels_avx512": AVX2_FLAGS + AVX512_FLAGS,
+}
+
 SANITIZE_FLAGS = [
     "-O1",  # compiles several times as quickly
     "-g1",
@@ -46,7 +55,7 @@ MSVC_OPENMP = [(["/openmp"], [])]
 
 PLAIN_PROBE = "int main(void) { return 0; }"
 OPENMP_PROBE = "#include <omp.h>\nint main(void) { return omp_get_max_threads() < _OPENMP; }"
-AVX2_PROBE = '#include <immintrin.h>\nint main(void) { return __builtin_cpu_supports("avx2"); }'
+X86_PROBE = '#include <immintrin.h>\nint main(void) { return __builtin_cpu_supports("avx2"); }'
 
 
 class BuildKernels(build_ext):
@@ -58,14 +67,18 @@ class BuildKernels(build_ext):
             self.extensions = []
             return
         msvc = self.compiler.compiler_type == "msvc"
-        if msvc or not self.compiles(AVX2_PROBE, AVX2_FLAGS):
-            self.extensions = [each for each in self.extensions if each.name != AVX2_MODULE]
+        self.extensions = [
+            each
+            for each in self.extensions
+            if each.name == BASELINE
+            or (not msvc and self.compiles(X86_PROBE, INSTRUCTIONS[each.name]))
+        ]
 
         openmp_compile, openmp_link = self.find_openmp(MSVC_OPENMP if msvc else GCC_OPENMP)
         flags = MSVC_FLAGS if msvc else GCC_FLAGS
         checks = SANITIZE_FLAGS if SANITIZE else []
         for extension in self.extensions:
-            instructions = AVX2_FLAGS if extension.name == AVX2_MODULE else []
+            instructions = INSTRUCTIONS[extension.name]
             extension.extra_compile_args = flags + instructions + openmp_compile + checks
             extension.extra_link_args = openmp_link + checks
         self.parallel = len(self.extensions)
@@ -108,7 +121,7 @@ def kernels(module):
 setup(
     cmdclass={"build_ext": BuildKernels},
     ext_modules=cythonize(
-        [kernels("minitf._kernels"), kernels(AVX2_MODULE)],
+        [kernels(module) for module in INSTRUCTIONS],
         build_dir="build/sanitize/cython" if SANITIZE else "build/cython",
         compiler_directives=DIRECTIVES,
     ),

@@ -3,7 +3,7 @@ from minitf.backends.interface import Shape, Storage, Strided, Window
 CHECKED: bool
 OPENMP: bool
 COMPILER: str
-CPU_HAS_AVX2: bool
+CPU_RUNS: dict[str, bool]
 _Epilogue = tuple[Storage, float, float]
 
 def set_num_threads(count: int, /) -> None: ...

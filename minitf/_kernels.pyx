@@ -58,9 +58,10 @@ include "kernels/updates.pxi"
 cdef extern from "platform.h":
     const char* COMPILER_NAME
     bint cpu_has_avx2()
+    bint cpu_has_avx512()
 
 
 CHECKED = CHECK_BOUNDS
 OPENMP = HAS_OPENMP
 COMPILER = COMPILER_NAME.decode()
-CPU_HAS_AVX2 = cpu_has_avx2()
+CPU_RUNS = {"baseline": True, "avx2": cpu_has_avx2(), "avx512": cpu_has_avx512()}

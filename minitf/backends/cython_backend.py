@@ -15,25 +15,33 @@ from typing import TYPE_CHECKING
 from minitf.backends import numpy_backend
 from minitf.backends.interface import Shape, Storage, Strided
 
+VARIANTS = ("baseline", "avx2", "avx512")
 BLAS_THREADED_WORK = 2**18  # OpenBLAS wakes its threads from this many multiplications
 BLAS_SPIN_SECONDS = 0.15  # and they keep their cores busy for about this long afterwards
 NUMPY_MAX_RANK = 64
 NUMPY_MAX_SIZE = sys.maxsize // 8  # float64 elements
 
 
-def _can_use_avx2() -> bool:
-    return (
-        os.environ.get("MINITF_KERNELS") != "baseline"
-        and import_module("minitf._kernels").CPU_HAS_AVX2
-        and find_spec("minitf._kernels_avx2") is not None
-    )
+def _choose_variant() -> str:
+    """The widest vectors that were compiled for, and that this CPU has. MINITF_KERNELS caps it."""
+    cpu_runs = import_module("minitf._kernels").CPU_RUNS
+    cap = os.environ.get("MINITF_KERNELS") or VARIANTS[-1]
+    if cap not in VARIANTS:
+        raise ValueError(f"MINITF_KERNELS must be one of {', '.join(VARIANTS)}, but got {cap!r}")
+    allowed = VARIANTS[: VARIANTS.index(cap) + 1]
+    return [name for name in allowed if cpu_runs[name] and find_spec(_module_of(name))][-1]
 
 
-_avx2 = _can_use_avx2()
+def _module_of(variant: str) -> str:
+    return "minitf._kernels" if variant == "baseline" else f"minitf._kernels_{variant}"
+
+
+_variant = _choose_variant()
+_own_matmul = _variant != "baseline"
 if TYPE_CHECKING:
     from minitf import _kernels
 else:
-    _kernels = import_module("minitf._kernels_avx2" if _avx2 else "minitf._kernels")
+    _kernels = import_module(_module_of(_variant))
 
 
 def _suits_numpy(*shapes: Shape) -> bool:
@@ -61,8 +69,8 @@ elementwise = _kernels.elementwise
 cast = _kernels.cast
 paste = _kernels.paste
 reduce = _kernels.reduce
-matmul = _kernels.matmul if _avx2 else _blas_matmul
-MATMUL_TAKES_EPILOGUE = _avx2
+matmul = _kernels.matmul if _own_matmul else _blas_matmul
+MATMUL_TAKES_EPILOGUE = _own_matmul
 gather = _kernels.gather
 scatter_add = _kernels.scatter_add
 batch_norm = _kernels.batch_norm
@@ -95,8 +103,8 @@ adam_update = _kernels.adam_update
 def build_info() -> dict[str, str]:
     """How the kernels in use were built."""
     return {
-        "variant": "avx2" if _avx2 else "baseline",
+        "variant": _variant,
         "openmp": "yes" if _kernels.OPENMP else "no",
         "compiler": _kernels.COMPILER,
-        "matmul": "own GEMM" if _avx2 else "NumPy's BLAS",
+        "matmul": "own GEMM" if _own_matmul else "NumPy's BLAS",
     }

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from minitf.backends.alignment import aligned_copy
 from minitf.backends.interface import NUMPY_DTYPES, Array
 from minitf.core.dtypes import DTYPE_NAMES
 from minitf.core.errors import AllocationError, bad_argument, describe
@@ -32,7 +33,7 @@ def to_array(value: Any, name: str, op: str, dtype: str | None, numbers_as: str)
                 if not -(2**31) - 1 < extreme < 2**31:
                     raise bad_argument(op, name, "fit in int32", extreme)
         with np.errstate(over="ignore"):
-            return np.array(array, NUMPY_DTYPES[dtype], order="C")
+            return aligned_copy(array, NUMPY_DTYPES[dtype])
     except MemoryError:
         raise bad_argument(op, name, "fit in memory", describe(value), AllocationError) from None
 

@@ -28,8 +28,12 @@
 
 #if defined(__GNUC__) && (defined(__x86_64__) || defined(__i386__))
 #define cpu_has_avx2() (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
+#define cpu_has_avx512()                                                                       \
+    (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512vl") &&                \
+     __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512bw"))
 #else
 #define cpu_has_avx2() 0
+#define cpu_has_avx512() 0
 #endif
 
 /* a * b + c, in one instruction where the CPU has it. Elsewhere fmaf is a slow library call. */

@@ -107,14 +107,16 @@ cdef inline double fold_line_as(Fold fold, number* x, Py_ssize_t n) noexcept nog
     """Fold adjacent elements into one. With a constant number of lanes, every loop unrolls."""
     cdef double[LINE_LANES] totals
     cdef Py_ssize_t i, whole = n - n % LINE_LANES
+    cdef double total = identity(fold, <number>0)
+    for i in range(whole, n):
+        total = accumulate(fold, total, x[i], <number>0)
+    if whole == 0:
+        return total
     for i in range(LINE_LANES):
         totals[i] = identity(fold, <number>0)
     fold_as(fold, &totals[0], LINE_LANES, x, whole)
     merge(fold, &totals[0], &totals[LINE_LANES // 2], LINE_LANES // 2, <number>0)
     merge(fold, &totals[0], &totals[LINE_LANES // 4], LINE_LANES // 4, <number>0)
-    cdef double total = identity(fold, <number>0)
-    for i in range(whole, n):
-        total = accumulate(fold, total, x[i], <number>0)
     for i in range(LINE_LANES // 4):
         total = accumulate(fold, total, totals[i], <number>0)
     return total

@@ -50,22 +50,11 @@ cdef inline real greater_of(real a, real b) noexcept nogil:
 
 
 cdef inline double row_sum(Py_ssize_t n, real* x) noexcept nogil:
-    cdef double[ROW_LANES] lanes
-    cdef double total = 0
-    cdef Py_ssize_t i, block, whole = n - n % ROW_LANES
-    if whole:
-        memset(lanes, 0, sizeof(lanes))
-        for block in range(n // ROW_LANES):
-            for i in range(ROW_LANES):
-                lanes[i] += x[block * ROW_LANES + i]
-        for block in range(1, ROW_LANES // LAST_LANES):
-            for i in range(LAST_LANES):
-                lanes[i] += lanes[block * LAST_LANES + i]
-        for i in range(LAST_LANES):
-            total += lanes[i]
-    for i in range(whole, n):
-        total += x[i]
-    return total
+    return fold_line_as(SUM, x, n)
+
+
+cdef inline real exp_below_zero(real x) noexcept nogil:
+    return decay32(-x) if real is float else exp64(x)
 
 
 cdef void exp_below_peaks(Py_ssize_t rows, Py_ssize_t n, real* out, real* x) noexcept nogil:
@@ -76,13 +65,13 @@ cdef void exp_below_peaks(Py_ssize_t rows, Py_ssize_t n, real* out, real* x) noe
         peak = row_peak(n, x + row * n)
         if n >= LONG_ROW:  # the wait for memory hides behind the arithmetic
             for i in range(row * n, row * n + n):
-                out[i] = exp32(x[i] - peak) if real is float else exp64(x[i] - peak)
+                out[i] = exp_below_zero(x[i] - peak)
         else:
             for i in range(row * n, row * n + n):
                 out[i] = x[i] - peak
     if n < LONG_ROW:
         for i in range(rows * n):
-            out[i] = exp32(out[i]) if real is float else exp64(out[i])
+            out[i] = exp_below_zero(out[i])
 
 
 cdef inline void to_probabilities(Py_ssize_t n, real* weights) noexcept nogil:

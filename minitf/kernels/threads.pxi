@@ -43,7 +43,7 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_after_fork)
 
 
-cdef int threads_for(double work) except -1:
+cpdef int threads_for(double work) except -1:
     if work < PARALLEL_WORK or forked or monotonic() < paused_until:
         return 1
     return thread_count
@@ -90,7 +90,7 @@ cdef double DEBT_PAUSE = 0.1
 cdef double credit = MAX_CREDIT
 
 
-cdef int keep_account(double saved) except -1:
+cpdef int keep_account(double saved) except -1:
     global credit, paused_until
     credit = min(credit + saved, MAX_CREDIT)
     if credit < 0:

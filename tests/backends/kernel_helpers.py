@@ -31,7 +31,10 @@ def load_build(variant):
     return module
 
 
-BUILDS = {build.build_info()["variant"]: build for build in map(load_build, ["", "baseline"])}
+BUILDS = {
+    build.build_info()["variant"]: build
+    for build in map(load_build, ["avx512", "avx2", "baseline"])
+}
 each_build = pytest.mark.parametrize("build", BUILDS.values(), ids=BUILDS)
 
 

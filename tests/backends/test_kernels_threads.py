@@ -9,13 +9,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from tests.backends.kernel_helpers import BUILDS, each_build, random_view, view_of
+from tests.backends.kernel_helpers import BUILDS, each_build, load_build, random_view, view_of
 from tests.backends.window_helpers import LARGE_CASES, random_operands
 
 
 def run_every_kernel(build, seed):
     """The bytes of many results, each large enough to be shared among threads."""
-    kernels = build._kernels  # its matmul is our own in both builds
+    kernels = build._kernels  # its matmul is our own in every build
     rng = np.random.default_rng(seed)
     dtype = ["float32", "float64"][seed % 2]
     results = []
@@ -129,3 +129,28 @@ backend._kernels.pause_threads(0)
 print(new_threads())
 """
     assert run_script(script, "baseline") == ["0", "2"]
+
+
+@each_build
+def test_threads_that_lose_time_are_rested_and_then_tried_again(build, monkeypatch):
+    kernels, clock = build._kernels, [1e12]
+    monkeypatch.setattr(kernels, "monotonic", lambda: clock[0])
+    before = build.get_num_threads()
+    build.set_num_threads(3)
+    try:
+        kernels.keep_account(1.0)
+        kernels.keep_account(-0.01)  # one stall is forgiven
+        assert kernels.threads_for(1e9) == 3
+        kernels.keep_account(-0.015)
+        assert kernels.threads_for(1e9) == 1
+        clock[0] += 0.11
+        assert kernels.threads_for(1e9) == 3
+    finally:
+        clock[0] = 0
+        kernels.pause_threads(0)
+        build.set_num_threads(before)
+
+
+def test_an_unknown_build_is_refused():
+    with pytest.raises(ValueError, match="MINITF_KERNELS must be one of baseline, avx2, avx512"):
+        load_build("sse")
