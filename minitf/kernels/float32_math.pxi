@@ -1,7 +1,7 @@
 # exp, log and tanh in float32, to within 4 units in the last place.
 #
 # A call to the C library stops a loop from vectorising. These are plain arithmetic with no
-# branches, so they run on a vector of numbers at once. Cython's literals are doubles: each is cast or
+# branches, so they run on a whole vector at once. Cython's literals are doubles: each is cast or
 # named as a float here, or the whole expression would be computed at half the speed.
 
 cdef extern from "platform.h":
