@@ -42,8 +42,6 @@ class Chain:
 
     def __init__(self, roles: Sequence[Connection | None]) -> None:
         self.connections = [connection for connection in roles if connection]
-        self.source: SymbolicTensor = self.connections[0].inputs
-        self.output: SymbolicTensor = self.connections[-1].output
         layers: list[Any] = [connection and connection.layer for connection in roles]
         self.pad, self.conv, self.norm, self.last = layers
         self.depthwise = type(self.conv) is DepthwiseConv2D

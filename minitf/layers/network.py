@@ -10,7 +10,7 @@ from minitf.core.dtypes import FLOATS
 from minitf.core.errors import bad_argument, describe
 from minitf.core.tensor import Tensor
 from minitf.layers.base import Layer
-from minitf.layers.chains import Chain, find_chains
+from minitf.layers.plan import Plan
 from minitf.layers.symbolic import Connection, SymbolicTensor, as_list, in_order, one_or_list
 
 
@@ -60,8 +60,7 @@ class Network(Layer):
         self.outputs: list[SymbolicTensor] = []
         self.connections: list[Connection] = []  # in the order in which they run
         self._layers: list[Layer] = []
-        self._finished: list[list[SymbolicTensor]] = []  # what each call is the last to read
-        self._chains: dict[Connection, Chain] = {}  # calls that can run as one kernel
+        self._plan = Plan([], [], [])
         if inputs is not None or outputs is not None:
             self._set_graph(_as_symbolic(inputs, "inputs"), _as_symbolic(outputs, "outputs"))
             self._layers = distinctly_named([c.layer for c in self._all_connections()])
@@ -77,12 +76,7 @@ class Network(Layer):
         if missing := [c.layer.name for c in connections if not c.sources]:
             must = f"include {missing}, which the outputs depend on"
             raise bad_argument("model", "inputs", must, [x.name for x in inputs])
-        last_reader = {x: i for i, connection in enumerate(connections) for x in connection.sources}
-        self._finished = [[] for _ in connections]
-        for x, i in last_reader.items():
-            if x not in outputs:
-                self._finished[i].append(x)
-        self._chains = find_chains(connections, outputs)
+        self._plan = Plan(inputs, connections, outputs)
         self.inputs, self.outputs, self.connections, self.built = inputs, outputs, connections, True
 
     def _all_connections(self) -> list[Connection]:
@@ -152,21 +146,7 @@ class Network(Layer):
     def call(self, x: Any) -> Any:
         if not self.inputs:
             return super().call(x)
-        values = dict(zip(self.inputs, as_list(x)))
-        fused: list[Connection] = []
-        for connection, finished in zip(self.connections, self._finished):
-            if connection in fused:
-                continue
-            chain = self._chains.get(connection)
-            if chain and (result := chain.run(values[chain.source])) is not None:
-                values[chain.output], fused = result, chain.connections
-            else:
-                keywords = {name: _real(x, values) for name, x in connection.keywords.items()}
-                result = connection.layer(_real(connection.inputs, values), **keywords)
-                values.update(zip(as_list(connection.output), as_list(result)))
-            for source in finished:
-                del values[source]  # so that inference holds only a few results at a time
-        return one_or_list([values[y] for y in self.outputs])
+        return one_or_list(self._plan.run(as_list(x)))
 
     def compute_output_shape(self, input_shape: Any) -> Any:
         if not self.inputs:
@@ -200,12 +180,6 @@ class Network(Layer):
         vars(self).update(state)
         for connection in self._all_connections():
             connection.layer._remember(connection)
-
-
-def _real(value: Any, values: dict[SymbolicTensor, Tensor]) -> Any:
-    if isinstance(value, list | tuple):
-        return [_real(item, values) for item in value]
-    return values[value] if isinstance(value, SymbolicTensor) else value
 
 
 def _as_symbolic(value: Any, name: str) -> list[SymbolicTensor]:
