@@ -33,15 +33,14 @@ def as_tensor(
     `dtype` is a demand: anything is cast to it. `numbers_as` is a hint, for plain Python numbers
     alone, since they have no dtype of their own.
     """
-    if type(value) is Tensor and not value.is_disposed and dtype is None:
-        return value
+    if isinstance(value, Tensor):
+        if value.is_disposed:
+            value._require_usable(op, name)
+        tensor = value if type(value) is Tensor else value._current()
+        return tensor if dtype is None or dtype == tensor.dtype else tensor.cast(dtype)
     numbers_as = numbers_as or defaults.float_dtype
     if type(value) in _NUMBERS and (dtype or numbers_as) in FLOATS and -1e38 < value < 1e38:
         return from_storage(np.array((value,), NUMPY_DTYPES[dtype or numbers_as]), (), ())
-    if isinstance(value, Tensor):
-        value._require_usable(op, name)
-        tensor = value._current()
-        return tensor if dtype in (None, tensor.dtype) else tensor.cast(dtype)
     if isinstance(value, (list, tuple)) and _holds_tensor(value):
         return _stacked(value, name, op, dtype)
     return from_array(to_array(value, name, op, dtype, numbers_as))

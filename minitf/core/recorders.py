@@ -53,7 +53,7 @@ class Recorder:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        state.recorders = tuple(other for other in state.recorders if other is not self)
+        state.recorders = tuple([other for other in state.recorders if other is not self])
 
 
 class _State(threading.local):

@@ -115,9 +115,7 @@ class Tensor(_Fields):
 
     def numpy(self) -> Array:
         """The values as a read-only NumPy array, without a copy."""
-        self._require_usable("numpy", "self")
-        for recorder in state.recorders:
-            recorder.record_read(self)
+        self._announce_read("numpy")
         self.storage.flags.writeable = False
         return as_array(self)
 
@@ -134,7 +132,13 @@ class Tensor(_Fields):
         """The only value, as a Python number or string."""
         if self.size != 1:
             raise bad_argument("item", "self", "hold exactly one value", describe(self))
-        return self.numpy().item()
+        self._announce_read("item")
+        return self.storage.item(self.offset)
+
+    def _announce_read(self, op: str) -> None:
+        self._require_usable(op, "self")
+        for recorder in state.recorders:
+            recorder.record_read(self)
 
     def __bool__(self) -> bool:
         if self.size != 1:

@@ -18,15 +18,13 @@ from minitf.core.tensor import Tensor, from_storage
 
 def has_fused_kernels() -> bool:
     """Whether the backend has them, and no recorder wants to hear the steps that they skip."""
-    if backends.active is not backends.compiled:
-        return False
-    return not any(recorder.wants_every_step for recorder in recorders.listening())
+    return backends.active is backends.compiled and may_fuse()
 
 
 def may_fuse(*inputs: Tensor) -> bool:
     """Whether a kernel with no rules will do: nobody needs its steps, or its derivative."""
     for recorder in recorders.listening():
-        if recorder.wants_every_step or any(map(recorder.tracks, inputs)):
+        if recorder.wants_every_step or (inputs and any(map(recorder.tracks, inputs))):
             return False
     return True
 
