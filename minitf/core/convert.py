@@ -110,10 +110,9 @@ def as_pair(
             return a, b
         if type(b) is float and a.dtype == defaults.float_dtype and 0 < abs(b) < 1e38:
             return a, from_storage(_storage_of(b, a.dtype), (), ())
-    if isinstance(a, Tensor) and _suits(b, a):
-        return as_tensor(a, names[0], op), as_tensor(b, names[1], op, None, a.dtype)
-    if isinstance(b, Tensor) and _suits(a, b):
-        return as_tensor(a, names[0], op, None, b.dtype), as_tensor(b, names[1], op)
+    x, other = (a, b) if isinstance(a, Tensor) else (b, a)
+    if isinstance(x, Tensor) and _suits(other, x):
+        return as_tensor(a, names[0], op, None, x.dtype), as_tensor(b, names[1], op, None, x.dtype)
     return as_alike(op, convert, **{names[0]: a, names[1]: b})
 
 

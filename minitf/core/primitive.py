@@ -72,9 +72,9 @@ class Primitive:
 
     def gradients(self, call: Call, dy: Tensor, needed: Sequence[bool]) -> Gradients:
         """The gradient for each input that needs one, and None for the others."""
-        arguments, found = (dy, call.output, *call.inputs), []
-        for rule, need in zip(self.rules, needed):
-            found.append(rule(*arguments, **call.attrs) if rule and need else None)
+        arguments, found = (dy, call.output) + call.inputs, []
+        for i, rule in enumerate(self.rules):
+            found.append(rule(*arguments, **call.attrs) if rule and needed[i] else None)
         return found
 
     def __repr__(self) -> str:

@@ -60,14 +60,18 @@ class Tape(Recorder):
                 dy = gradients.get(y) if y in self.sources else gradients.pop(y, None)
                 if dy is None:  # nothing that matters was computed from y
                     continue
-                for x, dx in zip(call.inputs, self.apply_rules(call, dy)):
+                for i, dx in enumerate(self.apply_rules(call, dy)):
                     if dx is not None:
+                        x = call.inputs[i]
                         fits = dx.shape == x.shape and dx.dtype == x.dtype
                         self.accumulate(gradients, x, dx if fits else self.fit(dx, x))
         return gradients
 
     def apply_rules(self, call: Call, dy: Tensor) -> Gradients:
-        return call.primitive.gradients(call, dy, [x in self.tracked for x in call.inputs])
+        needed = []  # a comprehension would cost a call of its own, for just one or two inputs
+        for x in call.inputs:
+            needed.append(x in self.tracked)
+        return call.primitive.gradients(call, dy, needed)
 
     def fit(self, dx: Tensor, x: Tensor) -> Tensor:
         """Give `dx` the shape and dtype of `x`, so that no rule has to."""

@@ -30,8 +30,11 @@ class Step:
         keywords = {}
         for name, given in self.keywords.items():
             keywords[name] = self._real(given, values)
-        for slot, y in zip(self.writes, as_list(self.layer(x, **keywords))):
-            values[slot] = y
+        y = self.layer(x, **keywords)
+        if type(y) is Tensor:
+            values[self.writes[0]] = y
+        else:
+            values.update(zip(self.writes, as_list(y)))
         for slot in self.finished:
             del values[slot]  # so that inference holds only a few results at a time
 

@@ -120,8 +120,9 @@ class Stepper:
             must = f"be a list with an entry for each of the model's {len(outputs)} outputs"
             raise bad_argument("compile", "loss", must, len(self.objectives))
         terms: list[Any] = [penalty.sum() for penalty in penalties]
-        terms += [regularizer(variable) for regularizer, variable in self._regularizers]
-        sums: Sums = [(sum([term.item() for term in terms]) * batch.size, batch.size)]
+        for regularizer, variable in self._regularizers:
+            terms.append(regularizer(variable))
+        sums: Sums = [(sum(map(Tensor.item, terms)) * batch.size, batch.size)]
         scores: Sums = []
         for objective, output, y, weights in zip(self.objectives, outputs, *batch[1:]):
             pair = objective.pair(y, output, op)

@@ -7,13 +7,15 @@ on a backend without the kernel, for a recorder that wants every step, and for h
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 from minitf import backends
 from minitf.core import recorders
 from minitf.core.gradients import vjp
 from minitf.core.primitive import Gradients, JointPrimitive, Primitive, Rule
 from minitf.core.tensor import Tensor, from_storage
+
+Results = TypeVar("Results", bound=Gradients)
 
 
 def has_fused_kernels() -> bool:
@@ -29,20 +31,18 @@ def may_fuse(*inputs: Tensor) -> bool:
     return True
 
 
-def run_fused(
-    name: str, kernel: Callable[..., Sequence[Tensor | None]], *inputs: Tensor, **attrs: Any
-) -> Any:
+def run_fused(name: str, kernel: Callable[..., Results], *inputs: Tensor, **attrs: Any) -> Results:
     """The results of `kernel`. Recorders hear one call, with the first result as its output."""
     if not recorders.listening():
         return kernel(*inputs, **attrs)
-    results: list[Tensor | None] = []
+    kept: list[Results] = []
 
     def forward(*inputs: Tensor, **attrs: Any) -> Tensor:
-        results.extend(kernel(*inputs, **attrs))
-        return next(result for result in results if result is not None)
+        kept.append(kernel(*inputs, **attrs))
+        return next(result for result in kept[0] if result is not None)
 
     Primitive(name, forward)(*inputs, **attrs)
-    return results
+    return kept[0]
 
 
 def fused_primitive(
@@ -63,8 +63,7 @@ def fused_primitive(
         dy: Tensor, y: Tensor, needed: Sequence[bool], *inputs: Tensor, **attrs: Any
     ) -> Gradients:
         if backends.active is backends.compiled and covers(needed) and may_fuse(dy, *inputs):
-            arguments = (dy, y, *inputs)
-            return run_fused(f"{name}_backward", backward, *arguments, needed=needed, **attrs)  # type: ignore[no-any-return]
+            return run_fused(f"{name}_backward", backward, dy, y, *inputs, needed=needed, **attrs)
         return vjp(lambda *xs: composed(*xs, **attrs), *inputs)[1](dy)
 
     return JointPrimitive(name, forward, rule)
@@ -72,15 +71,14 @@ def fused_primitive(
 
 def fused_slope(activation: str, composed: Rule) -> Rule:
     """The rule `composed` of an activation, in one pass where that may be."""
+    name = f"{activation}_backward"
 
-    def kernel(dy: Tensor, y: Tensor) -> Tensor:
-        return from_storage(backends.compiled.activation_backward(activation, dy, y), y.shape)
-
-    fused = Primitive(f"{activation}_backward", kernel)
+    def kernel(dy: Tensor, y: Tensor) -> list[Tensor]:
+        return [from_storage(backends.compiled.activation_backward(activation, dy, y), y.shape)]
 
     def rule(dy: Tensor, y: Tensor, x: Tensor) -> Tensor:
         if backends.active is backends.compiled and dy.dtype == y.dtype and may_fuse(dy, y, x):
-            return fused(dy, y)
+            return run_fused(name, kernel, dy, y)[0]
         return composed(dy, y, x)
 
     return rule
