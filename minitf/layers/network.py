@@ -60,7 +60,7 @@ class Network(Layer):
         self.outputs: list[SymbolicTensor] = []
         self.connections: list[Connection] = []  # in the order in which they run
         self._layers: list[Layer] = []
-        self._plan = Plan([], [], [])
+        self._plan: Plan | None = None  # made at the first call, since a `sequential` grows
         if inputs is not None or outputs is not None:
             self._set_graph(_as_symbolic(inputs, "inputs"), _as_symbolic(outputs, "outputs"))
             self._layers = distinctly_named([c.layer for c in self._all_connections()])
@@ -76,7 +76,7 @@ class Network(Layer):
         if missing := [c.layer.name for c in connections if not c.sources]:
             must = f"include {missing}, which the outputs depend on"
             raise bad_argument("model", "inputs", must, [x.name for x in inputs])
-        self._plan = Plan(inputs, connections, outputs)
+        self._plan = None
         self.inputs, self.outputs, self.connections, self.built = inputs, outputs, connections, True
 
     def _all_connections(self) -> list[Connection]:
@@ -146,6 +146,8 @@ class Network(Layer):
     def call(self, x: Any) -> Any:
         if not self.inputs:
             return super().call(x)
+        if self._plan is None:
+            self._plan = Plan(self.inputs, self.connections, self.outputs)
         return one_or_list(self._plan.run(as_list(x)))
 
     def compute_output_shape(self, input_shape: Any) -> Any:
