@@ -62,17 +62,21 @@ cdef Py_ssize_t block_length(MapJob* job) noexcept nogil:
 cdef cnp.ndarray map_loop(size_t loop, tuple inputs, DType dtype, double cost):
     """Run `loop` over `inputs`. It takes about as long as `cost` additions for each element."""
     cdef MapJob job
-    cdef list held = [hold(x) for x in inputs]
-    cdef tuple shape = (<Operand>held[0]).shape
-    for x in held:
-        check_shape(x, shape)
-    job.size = size_of(shape)
+    cdef list held = [None] * len(inputs)
+    cdef Py_ssize_t i
+    for i in range(len(inputs)):
+        held[i] = hold(inputs[i])
+        check_shape(<Operand>held[i], (<Operand>held[0]).shape)
+    job.size = size_of((<Operand>held[0]).shape)
     cdef cnp.ndarray out = allocate(job.size, dtype)
     if job.size == 0:
         return out
     job.loop, job.arity = loop, len(inputs)
     job.out, job.itemsize = data_of(out), cnp.PyArray_ITEMSIZE(out)
-    _copies = [prepare(&job.inputs[i], held[i]) for i in range(job.arity)]
+    for i in range(job.arity):
+        copy = prepare(&job.inputs[i], <Operand>held[i])
+        if copy is not None:
+            held.append(copy)
     job.block = block_length(&job)
     run_tasks(map_blocks, &job, ceil_div(job.size, job.block), job.size * cost)
     return out

@@ -47,15 +47,17 @@ cdef inline char* data_of(cnp.ndarray storage) noexcept:
 
 cdef Py_ssize_t size_of(tuple shape) except -1:
     """The product of `shape`, or MemoryError if its bytes could not even be counted."""
-    size = 1  # a Python int, which cannot overflow
+    cdef size_t length, size = 1
+    cdef double estimate = 1  # which does not wrap round, as `size` may
     for length in shape:
         size *= length
-    if size > MAX_SIZE:
+        estimate *= length
+    if estimate >= MAX_SIZE:
         raise MemoryError(f"cannot allocate a tensor of shape {shape}")
     return size
 
 
-cdef object MAX_SIZE = (<size_t>-1 // 2) // sizeof(double)
+cdef double MAX_SIZE = (<size_t>-1 // 2) // sizeof(double)
 
 
 cdef cnp.ndarray allocate(cnp.npy_intp size, DType dtype):
