@@ -1,6 +1,6 @@
-"""Copies that start on a cache line, as the kernels' own large results do.
+"""Copies that start on a page, as the kernels' own large results do.
 
-NumPy aligns memory to 16 bytes, so every 64-byte vector would straddle two lines of the cache.
+NumPy aligns memory to just 16 bytes. `kernels/recycle.pxi` says why that is slow.
 """
 
 from __future__ import annotations
@@ -10,8 +10,8 @@ from numpy.typing import DTypeLike
 
 from minitf.backends.interface import Storage
 
-CACHE_LINE = 64
-MIN_ALIGNED_SIZE = 4096  # elements; with fewer, aligning takes longer than it ever saves
+PAGE = 4096
+MIN_ALIGNED_SIZE = 16384  # elements; with fewer, it would waste too much of the memory
 
 
 def aligned_copy(array: Storage, dtype: DTypeLike) -> Storage:
@@ -19,8 +19,8 @@ def aligned_copy(array: Storage, dtype: DTypeLike) -> Storage:
     dtype = np.dtype(dtype)
     if array.size < MIN_ALIGNED_SIZE or dtype.hasobject:
         return np.array(array, dtype, order="C")
-    memory = np.empty(array.size * dtype.itemsize + CACHE_LINE, np.uint8)
-    start = -memory.__array_interface__["data"][0] % CACHE_LINE
+    memory = np.empty(array.size * dtype.itemsize + PAGE, np.uint8)
+    start = -memory.__array_interface__["data"][0] % PAGE
     copy: Storage = np.ndarray(array.shape, dtype, memory.data, start)
     copy[...] = array
     return copy

@@ -157,7 +157,7 @@ cdef void convolve_worker(void* context, Py_ssize_t first, Py_ssize_t last) noex
     if memory == NULL or taps == NULL or places == NULL:
         job.out_of_memory = True
     else:
-        scratch = memory + CACHE_LINE - <size_t>memory % CACHE_LINE
+        scratch = aligned(memory, CACHE_LINE)
         tile = Patches(
             &job.g, taps, job.x, scratch + packed, 0, job.depth, job.itemsize, 0, 0, NULL, NULL
         )

@@ -31,8 +31,8 @@ cdef inline void call_loop(MapJob* job, Py_ssize_t n, void* out, void** blocks) 
 
 cdef void map_blocks(void* context, Py_ssize_t first, Py_ssize_t last) noexcept nogil:
     cdef MapJob* job = <MapJob*>context
-    cdef double[MAX_INPUTS * BLOCK + BLOCK_ALIGNMENT] memory
-    cdef double* buffers = <double*>aligned(<char*>memory)
+    cdef double[MAX_INPUTS * BLOCK + CACHE_LINE] memory
+    cdef double* buffers = <double*>aligned(<char*>memory, CACHE_LINE)
     cdef void* blocks[MAX_INPUTS]
     cdef bint[MAX_INPUTS] unchanging
     cdef Py_ssize_t task, start, n

@@ -7,7 +7,6 @@ cdef enum Method:
     DOT_PRODUCTS  # for B with contiguous columns
 
 cdef enum:
-    CACHE_LINE = 64
     DOT_LANES = 32
     PRODUCTS_PER_ADDITION = 8  # tiles multiply this much faster than an elementwise op adds
 
@@ -102,7 +101,7 @@ cdef void matmul_worker(void* context, Py_ssize_t first, Py_ssize_t last) noexce
     if memory == NULL:
         job.out_of_memory = True
         return
-    cdef char* scratch = memory + CACHE_LINE - <size_t>memory % CACHE_LINE
+    cdef char* scratch = aligned(memory, CACHE_LINE)
     for task in range(first, last):
         if job.dtype == FLOAT32:
             multiply_part(job, task, <float*>scratch)

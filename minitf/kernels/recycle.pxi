@@ -10,7 +10,10 @@
 cdef enum:
     MIN_RECYCLED_BYTES = 1 << 16  # malloc reuses anything smaller well enough
     MAX_IDLE_BYTES = 1 << 27
-    BLOCK_ALIGNMENT = 64  # a cache line, so that no vector straddles two
+    CACHE_LINE = 64  # a vector that straddles two takes longer to load
+    # A CPU compares only the low bits of addresses. If a result began just after its input, by that
+    # measure, loads would wait for stores that have nothing to do with them.
+    PAGE = 4096
 
 cdef list idle_blocks = []  # arrays of bytes, the longest idle first
 cdef Py_ssize_t idle_total = 0
@@ -53,15 +56,15 @@ cdef cnp.ndarray find_block(cnp.npy_intp length):
     return cnp.PyArray_EMPTY(1, &length, cnp.NPY_UINT8, 0)
 
 
-cdef inline char* aligned(char* memory) noexcept nogil:
-    return memory + -<size_t>memory % BLOCK_ALIGNMENT
+cdef inline char* aligned(char* memory, size_t boundary) noexcept nogil:
+    return memory + -<size_t>memory % boundary
 
 
 cdef cnp.ndarray borrow(cnp.npy_intp size, int numpy_type, Py_ssize_t itemsize):
     """An ordinary array of `size` elements, in a block that it has on loan."""
     cdef Loan loan = Loan.__new__(Loan)
-    loan.block = find_block(size * itemsize + BLOCK_ALIGNMENT)
-    cdef char* start = aligned(<char*>cnp.PyArray_DATA(loan.block))
+    loan.block = find_block(size * itemsize + PAGE)
+    cdef char* start = aligned(<char*>cnp.PyArray_DATA(loan.block), PAGE)
     cdef cnp.ndarray storage = cnp.PyArray_SimpleNewFromData(1, &size, numpy_type, start)
     cnp.set_array_base(storage, loan)
     return storage
