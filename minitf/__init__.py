@@ -100,6 +100,7 @@ if _typing.TYPE_CHECKING:
     from minitf import layers as layers
     from minitf import metrics as metrics
     from minitf import regularizers as regularizers
+    from minitf.codegen.exporting import export as export
     from minitf.io.graph.graph_model import GraphModel as GraphModel
     from minitf.io.loading import load_graph_model as load_graph_model
     from minitf.io.loading import load_layers_model as load_layers_model
@@ -137,6 +138,7 @@ _lazy.load_on_first_use(
         "load_layers_model": "minitf.io.loading",
         "load_graph_model": "minitf.io.loading",
         "GraphModel": "minitf.io.graph.graph_model",
+        "export": "minitf.codegen.exporting",
         "explain": "minitf.visual.explanation",
         "explain_broadcast": "minitf.visual.broadcast_pictures",
         "explain_layout": "minitf.visual.layout_pictures",

@@ -42,6 +42,9 @@ class Recorder:
     def record_read(self, tensor: Tensor) -> None:
         """The values of `tensor` are going out to Python, where no recorder can follow."""
 
+    def record_write(self, name: str) -> None:
+        """Something that outlives this computation, such as a variable, is about to change."""
+
     def tracks(self, tensor: Tensor) -> bool:
         """Whether this recorder is taking a derivative that passes through `tensor`."""
         return False

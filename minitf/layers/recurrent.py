@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any, ClassVar, Self
 
+from minitf.core import recorders
 from minitf.core.arguments import as_flag
 from minitf.core.convert import as_tensor
 from minitf.core.errors import bad_argument
@@ -128,6 +129,8 @@ class Recurrent(TakesStates):
         states = self._first_states(states, x)
         outputs, states = run_steps(step, x, states, mask, self.zero_output_for_mask)
         if self.stateful:
+            for recorder in recorders.state.recorders:
+                recorder.record_write(f"the states of {self.name}")
             self.reset_states(states)
         y = stack(outputs, 1) if self.return_sequences else outputs[-1]
         return one_or_list([y, *states] if self.return_state else [y])

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from minitf.backends.numpy_arrays import as_array
 from minitf.core.arguments import as_flag, as_int, as_number
 from minitf.core.errors import bad_argument
 from minitf.core.gradients import stop_gradient
@@ -72,7 +73,7 @@ class Embedding(Layer):
     def call(self, x: Tensor) -> Tensor:
         self.compute_output_shape(x.shape)  # which checks the length
         indices = stop_gradient(x)
-        values = np.asarray(indices)
+        values = as_array(indices)  # only to check them, which a recorder need not know
         valid = (values >= 0) & (values < self.input_dim) & (values == np.floor(values))
         if not valid.all():
             must = f"hold whole numbers from 0 to {self.input_dim - 1}"

@@ -88,6 +88,11 @@ def _is_plain(value: Any) -> bool:
     )
 
 
+def is_built_in(primitive: Primitive) -> bool:
+    """A user's primitive can have any name, even that of one of ours."""
+    return id(primitive) in _homes()
+
+
 @functools.cache
 def _homes() -> dict[int, tuple[str, str]]:
     """For each of minitf's own primitives, by id, a module and the name that it has there."""

@@ -130,7 +130,8 @@ def public_functions(namespace=tf, prefix=""):
             inspect.ismodule(value)
             and value.__name__ == f"minitf.{name}"
             and namespace is tf
-            and name not in ("autodiff", "backends", "cli", "core", "ops", "runtime", "visual")
+            and name
+            not in ("autodiff", "backends", "cli", "codegen", "core", "ops", "runtime", "visual")
         ):
             found |= public_functions(value, f"{name}.")
     return found

@@ -1,0 +1,205 @@
+"""Run a function once, and keep what depends on its arguments as a `Program`.
+
+Whatever does not depend on them has already been computed by that run, so folding constants is
+just taking their values. Whatever the result does not depend on is dropped.
+"""
+
+from __future__ import annotations
+
+import math
+import os
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from minitf.backends.interface import Shape
+from minitf.backends.numpy_arrays import as_array
+from minitf.codegen.kernels import KERNELS
+from minitf.codegen.program import Buffer, Operation, Program, View, whole
+from minitf.core import trees
+from minitf.core.origin import origin
+from minitf.core.primitive import already_known
+from minitf.core.tensor import Tensor
+from minitf.visual.spelling import identifier, is_built_in
+from minitf.visual.steps import Node, Step
+from minitf.visual.text import printable
+from minitf.visual.tracing import Names, Trace
+
+DTYPES = ("float32", "float64", "int32", "bool")
+VIEWS: dict[str, Callable[..., View]] = {
+    "identity": lambda x: x,
+    "stop_gradient": lambda x: x,
+    "broadcast_to": View.stretched,
+    "fill": View.stretched,
+    "transpose": View.transposed,
+    "slice": View.sliced,
+}
+
+
+def capture(
+    f: Callable[..., Any], arguments: Sequence[Any], weights: Mapping[str, Tensor]
+) -> Program:
+    trace = _StrictTrace()
+    result = trace.run(f, arguments, "export")
+    trace.refuse_reads()  # again, in case `f` caught the error
+    for name, weight in weights.items():
+        if weight in trace.node_of:
+            trace.node_of[weight].name = name
+    inputs = [trace.node_of[x] for x in trees.leaves(arguments)]
+    outputs = [trace.node_of[y] for y in trees.leaves(result)]
+    if not outputs:
+        raise ValueError("export: the function returned no tensors")
+
+    builder = _Builder(trace)
+    given = {node.name: builder.add_input(node, i) for i, node in enumerate(inputs)}
+    for step in _needed_steps(trace, outputs):
+        builder.add_step(step)
+    returned = [builder.add_output(node, i) for i, node in enumerate(outputs)]
+    numbers = trees.rebuild(result, range(len(outputs)))
+    return Program("", given, builder.operations, numbers, returned, [])
+
+
+class _StrictTrace(Trace):
+    """Stops at once if the run depends on more than its inputs' shapes, or leaves state behind."""
+
+    def record_read(self, tensor: Tensor) -> None:
+        super().record_read(tensor)
+        self.refuse_reads()
+
+    def refuse_reads(self) -> None:
+        for where in self.reads[:1]:
+            who = f"line {where.line} of {where.filename}" if where else "the model"
+            raise ValueError(
+                f"export: {who} takes values that depend on the input out into Python, as `if`, "
+                ".item() and ops like boolean_mask do, so the file would be right for the example "
+                "alone. Use tf.where to choose between tensors."
+                + (f"\n    {where.text}" if where and where.text else "")
+            )
+
+    def record_write(self, name: str) -> None:
+        _, filename, line = origin()
+        raise ValueError(
+            f"export: line {line} of {filename} changes {name!r}, but an exported function keeps "
+            "nothing from one call to the next"
+        )
+
+
+def _sources(step: Step, trace: Trace) -> Sequence[Node]:
+    """`custom_grad` and `checkpoint` only attach a rule to a result that is already there."""
+    call = step.calls[0]
+    is_alias = call.primitive.forward is already_known
+    return [trace.node(call.attrs["known"])] if is_alias else step.inputs
+
+
+def _needed_steps(trace: Trace, outputs: Sequence[Node]) -> list[Step]:
+    varying = {node for node in trace.node_of.values() if node.kind == "argument"}
+    for step in trace.steps:
+        # A random draw varies too. Folding it would freeze one draw into the file.
+        varies = step.op == "random" or not varying.isdisjoint(_sources(step, trace))
+        if varies and step.value.size:
+            varying.add(step.output)
+    wanted, needed = set(outputs), []
+    for step in reversed(trace.steps):
+        if step.output in wanted and step.output in varying:
+            needed.append(step)
+            wanted.update(_sources(step, trace))
+    return needed[::-1]
+
+
+def _label(step: Step) -> str:
+    layers = [group.label for group in step.groups if group.kind == "layer"]
+    if layers or not step.source:
+        return "".join(layers[-1:])
+    return f"{os.path.basename(step.source.filename)}:{step.source.line}"
+
+
+def _refusal(step: Step, what: str) -> ValueError:
+    ops = [group.label for group in step.groups if group.kind == "op"]
+    within = f", which {ops[0]} uses" if ops and ops[0] != step.op else ""
+    line = f"line {step.source.line} of {step.source.filename}" if step.source else ""
+    where = line or (_label(step) and f"layer {_label(step)!r}") or "the model"
+    return ValueError(f"export: there is no export for {what}{within}, at {where}")
+
+
+class _Builder:
+    """Gives each node a view, and collects the operations that have to run."""
+
+    def __init__(self, trace: Trace) -> None:
+        self.operations: list[Operation] = []
+        self._trace = trace
+        self._views: dict[Node, View] = {}
+        self._constants: dict[tuple[str, bytes], Buffer] = {}
+        self._names = Names()
+
+    def add_input(self, node: Node, number: int) -> View:
+        buffer = Buffer(f"input_{number}", "input", _checked_dtype(node), node.value.size)
+        self._views[node] = whole(buffer, node.shape)
+        return self._views[node]
+
+    def add_step(self, step: Step) -> None:
+        primitive, attrs = step.calls[0].primitive, step.calls[0].attrs
+        op = "identity" if primitive.forward is already_known else step.op
+        is_known = op in VIEWS or op in KERNELS or op == "reshape"
+        if primitive.forward is not already_known and not (is_known and is_built_in(primitive)):
+            raise _refusal(step, f"the op {printable(op)!r}")
+        sources = _sources(step, self._trace)
+        for node in (*sources, step.output):
+            if node.value.dtype not in DTYPES:
+                raise _refusal(step, f"{op} on {node.value.dtype}")
+        inputs, shape = [self._view(node) for node in sources], step.output.shape
+        if op == "identity":
+            view = inputs[0]
+        elif op in VIEWS:
+            view = VIEWS[op](*inputs, **attrs)
+        elif op == "reshape":
+            view = inputs[0].reshaped(shape) or whole(self._copy(inputs[0]).buffer, shape)
+        else:
+            view = self._compute(op, inputs, attrs, step.value.dtype, shape, _label(step))
+        self._views[step.output] = view
+
+    def add_output(self, node: Node, number: int) -> View:
+        """The last operation writes straight to the caller's memory, where it can."""
+        view = self._view(node)
+        if not (view.is_whole and view.buffer.kind == "result"):
+            view = self._copy(view)
+        view.buffer.name, view.buffer.kind = f"output_{number}", "output"
+        return view
+
+    def _copy(self, x: View) -> View:
+        return self._compute("copy", [x], {}, x.dtype, x.shape, "")
+
+    def _compute(
+        self, op: str, inputs: list[View], attrs: Any, dtype: str, shape: Shape, label: str
+    ) -> View:
+        buffer = Buffer(self._names.numbered("t"), "result", dtype, math.prod(shape))
+        self.operations.append(Operation(op, [*inputs], attrs, whole(buffer, shape), label))
+        return whole(buffer, shape)
+
+    def _view(self, node: Node) -> View:
+        if node not in self._views:
+            self._views[node] = self._constant(node)
+        return self._views[node]
+
+    def _constant(self, node: Node) -> View:
+        """Each value is stored once: not for each repeat of a broadcast, nor for each use."""
+        dtype, array = _checked_dtype(node), as_array(node.value)
+        if not array.size:
+            array = np.zeros((1,) * array.ndim, array.dtype)  # C has no empty arrays
+        bits = array.view(f"u{array.itemsize}")  # which tell 0 from -0, and let NaN equal NaN
+        repeats = [(bits == bits.take([0], axis)).all() for axis in range(array.ndim)]
+        array = array[(*(slice(1 if repeated else None) for repeated in repeats), ...)]
+        order = sorted(range(array.ndim), key=lambda axis: -abs(array.strides[axis]))
+        stored = array.transpose(order)  # as it lies in memory, so that w and w.T are one
+        key = dtype, stored.tobytes()
+        if key not in self._constants:
+            name = self._names.like(f"w_{identifier(node.name)}")
+            self._constants[key] = Buffer(name, "constant", dtype, array.size, stored.ravel())
+        undo = tuple(order.index(axis) for axis in range(array.ndim))
+        return whole(self._constants[key], stored.shape).transposed(undo).stretched(node.shape)
+
+
+def _checked_dtype(node: Node) -> str:
+    if node.value.dtype not in DTYPES:
+        raise TypeError(f"export: {node.name!r} is {node.value.dtype}, which has no export")
+    return node.value.dtype

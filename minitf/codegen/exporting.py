@@ -1,0 +1,108 @@
+"""`export`: a function or a model as one source file, with its weights inside.
+
+The stages, each in a file of its own:
+
+1. `capturing` runs it once, and keeps the primitives between the inputs and the outputs.
+2. For C, `fusing` merges elementwise ops, and `planning` shares memory among the results.
+3. `kernels` writes each primitive as loops, which `c_code` or `python_code` spells.
+4. `c_file` or `python_file` puts those together.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any
+
+from minitf.codegen.c_file import c_source
+from minitf.codegen.capturing import capture
+from minitf.codegen.program import Program
+from minitf.codegen.python_file import python_source
+from minitf.core import boundary, trees
+from minitf.core.convert import as_numeric
+from minitf.core.errors import bad_argument, describe
+from minitf.core.recorders import Rules
+from minitf.core.tensor import Tensor
+from minitf.io.graph.graph_model import GraphModel
+from minitf.io.graph.nodes import parse_port
+from minitf.layers.batches import as_inputs
+from minitf.layers.models import Model
+from minitf.layers.symbolic import one_or_list
+from minitf.visual.files import write_atomically
+
+
+def export(
+    model_or_function: Callable[..., Any],
+    example_inputs: Any,
+    path: str | os.PathLike[str],
+    *,
+    prefix: str = "",
+) -> None:
+    """Write one file that defines `predict`, for inputs with the shapes of the examples.
+
+    A `path` that ends in .py gets Python that needs only the standard library, and one that ends
+    in .c gets C99 that never allocates. `prefix` goes before every name in a C file, so that one
+    program can hold several.
+
+    `example_inputs` is one tensor or array, or a tuple or list of them. Their values do not
+    matter: a function that looks at them, as `if x > 0` does, is refused.
+
+    >>> import runpy, tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     tf.export(tf.grad(lambda x: tf.sum(x * x)), tf.zeros([3]), f"{folder}/slope.py")
+    ...     predict = runpy.run_path(f"{folder}/slope.py")["predict"]
+    >>> predict([1, 2, 3])
+    [2.0, 4.0, 6.0]
+    """
+    boundary.require_function(model_or_function, "export", "model_or_function")
+    if not isinstance(path, str | os.PathLike):
+        raise bad_argument("export", "path", "be a path", describe(path), TypeError)
+    suffix = Path(path).suffix.lower()
+    if suffix not in (".c", ".py"):
+        raise bad_argument("export", "path", "end in .c or .py", repr(str(path)))
+    if not isinstance(prefix, str) or not re.fullmatch(r"([A-Za-z][A-Za-z0-9_]*)?", prefix):
+        raise bad_argument("export", "prefix", "be a C name, such as 'digits'", repr(prefix))
+    if prefix and suffix != ".c":
+        raise bad_argument("export", "prefix", "be left out, except for a C file", repr(prefix))
+    with Rules(()):  # this run is no part of any computation around it
+        program = _program_of(model_or_function, example_inputs)
+    prefix = prefix and prefix.removesuffix("_") + "_"
+    source = c_source(program, prefix) if suffix == ".c" else python_source(program)
+    write_atomically(Path(path), source)
+
+
+def _program_of(f: Callable[..., Any], examples: Any) -> Program:
+    if isinstance(f, Model):
+        inputs = _copies(as_inputs(f, examples, "export"))
+        program = capture(lambda *xs: f(one_or_list([*xs]), training=False), inputs, {})
+        names = [declared.name for declared in f.inputs]
+    elif isinstance(f, GraphModel):
+        feeds = f._feeds(examples, "export")
+        declared = [parse_port(info.source).node for info in f.inputs]
+        names = [name for name in dict.fromkeys([*declared, *feeds]) if name in feeds]
+        inputs = _copies(feeds[name] for name in names)
+        program = capture(lambda *xs: f.predict(dict(zip(names, xs))), inputs, f.weights)
+    else:
+        is_several = isinstance(examples, tuple) or (
+            isinstance(examples, list) and trees.is_branch(examples)
+        )
+        program = capture(f, _copies(examples if is_several else [examples]), {})
+        names = []
+    if names:
+        program.inputs = dict(zip(names, program.inputs.values()))
+    program.title = str(getattr(f, "name", None) or getattr(f, "__name__", type(f).__name__))
+    metadata = getattr(f, "metadata", None)
+    if isinstance(metadata, dict) and isinstance(metadata.get("labels"), list):
+        program.labels = [str(label) for label in metadata["labels"]]
+    return program
+
+
+def _copies(examples: Iterable[Any]) -> list[Any]:
+    """A new tensor for each, so that none is taken for another, or for a constant."""
+
+    def copy(x: Any) -> Tensor:
+        return as_numeric(x, "example_inputs", "export").clone()
+
+    return [trees.map_leaves(copy, example) for example in examples]

@@ -1,0 +1,240 @@
+"""Each primitive as plain loops, written once for both languages."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Callable
+from typing import Any
+
+from minitf.backends import python_scalars
+from minitf.backends.interface import Shape
+from minitf.codegen import window_kernels
+from minitf.codegen.code import Code, Index, linear
+from minitf.codegen.program import Operation, View
+
+ELEMENTWISE = {*python_scalars.ELEMENTWISE, "int_div", "cast", "truncate", "copy", "batch_norm"}
+LONG_SUM = 1024  # a float total of more terms than this would drift, so they go in groups
+
+
+def write_operation(code: Code, operation: Operation) -> None:
+    if operation.op in ELEMENTWISE:
+        elementwise(code, operation)
+    else:
+        LOOPS[operation.op](code, *operation.inputs, **operation.attrs)
+
+
+def elementwise(code: Code, operation: Operation) -> None:
+    views = {(part, i): x for part in operation.parts() for i, x in _operands(part)}
+    shape = _merged_shape([operation.output, *views.values()])
+
+    def element(part: Operation, index: Index) -> str:
+        values = [
+            element(x, index) if isinstance(x, Operation) else at(views[part, i], index)
+            for i, x in enumerate(part.inputs)
+        ]
+        dtype = part.inputs[-1].dtype
+        if part.op in ("cast", "truncate", "copy"):
+            return code.convert(values[0], dtype, part.dtype)
+        if part.op == "batch_norm":
+            x, mean, gain, offset = values
+            return f"(({x} - {mean}) * {gain} + {offset})"
+        return code.apply(part.op.replace("int_div", "floor_div"), dtype, *values)
+
+    def at(x: View, index: Index) -> str:
+        return code.at(x.reshaped(shape) or x, *index)
+
+    with code.loops("ijkl", shape) as index:
+        code.set(at(operation.output, index), element(operation, index))
+
+
+def _operands(part: Operation) -> list[tuple[int, View]]:
+    """The inputs that are read from memory, each stretched to the shape of the result."""
+    shape, found = part.output.shape, []
+    for i, x in enumerate(part.inputs):
+        if isinstance(x, View):
+            if part.op == "batch_norm" and i > 0:  # a vector along one axis
+                after = len(shape) - part.attrs["axis"] - 1
+                x = x._replace(shape=x.shape + (1,) * after, strides=x.strides + (0,) * after)
+            found.append((i, x.stretched(shape)))
+    return found
+
+
+def _merged_shape(views: list[View]) -> Shape:
+    """Their shape, with two axes made one wherever every view steps evenly through both."""
+    shape = views[0].shape
+    axes = [axis for axis, size in enumerate(shape) if size != 1]
+    merged = [shape[axis] for axis in axes[:1]]
+    for outer, inner in itertools.pairwise(axes):
+        if all(x.strides[outer] == shape[inner] * x.strides[inner] for x in views):
+            merged[-1] *= shape[inner]
+        else:
+            merged.append(shape[inner])
+    return tuple(merged)
+
+
+def _paste(code: Code, place: View, x: View) -> None:
+    shape = _merged_shape([place, x])
+    with code.loops("ijkl", shape) as index:
+        target, source = (code.at(each.reshaped(shape) or each, *index) for each in (place, x))
+        code.set(target, source)
+
+
+def embed(code: Code, x: View, ranges: tuple[range, ...], shape: Shape) -> None:
+    code.clear_output()
+    _paste(code, code.out.sliced(ranges), x)
+
+
+def concat(code: Code, *pieces: View, axis: int) -> None:
+    start = 0
+    for piece in pieces:
+        ranges = [range(size) for size in piece.shape]
+        ranges[axis] = range(start, start := start + piece.shape[axis])
+        if piece.shape[axis]:
+            _paste(code, code.out.sliced(tuple(ranges)), piece)
+
+
+def matmul(code: Code, a: View, b: View, transpose_a: bool, transpose_b: bool) -> None:
+    def matrices(x: View, is_transposed: bool) -> View:
+        x = x.stretched(code.out.shape[:-2] + x.shape[-2:])
+        *leading, rows, columns = range(len(x.shape))
+        return x.transposed((*leading, columns, rows)) if is_transposed else x
+
+    a, b, dtype = matrices(a, transpose_a), matrices(b, transpose_b), a.dtype
+    code.clear_output()
+    # In the order i, k, j, the inner loop runs along a row of b and a row of the result.
+    with code.loops("nm", a.shape[:-2]) as batch, code.loops("ik", a.shape[-2:]) as (i, k):
+        factor = code.let("factor", dtype, code.at(a, *batch, i, k))
+        with code.loops("j", b.shape[-1:]) as (j,):
+            product = code.apply("mul", dtype, factor, code.at(b, *batch, k, j))
+            code.add_to(code.at(code.out, *batch, i, j), product, dtype)
+
+
+def _reduction(op: str) -> Callable[..., None]:
+    step = {"sum": "add", "prod": "mul"}.get(op) or f"{op.removeprefix('arg')}imum"
+
+    def reduce(code: Code, x: View, axes: Shape, keep_dims: bool) -> None:
+        kept = tuple(axis for axis in range(len(x.shape)) if axis not in axes)
+        x, dtype = x.transposed(kept + axes), x.dtype
+        outer, inner = x.shape[: len(kept)], x.shape[len(kept) :]
+        with code.loops("ijk", outer) as index:
+            first = code.at(x, *index, *"0" * len(inner))
+            start = code.literal(op == "prod", dtype) if op in ("sum", "prod") else first
+            total = code.let("best" if start == first else "total", dtype, start)
+            target = code.at(code.out.reshaped(outer) or code.out, *index)
+            if op == "sum" and dtype != "int32" and math.prod(inner) > LONG_SUM:
+                code.set(target, _long_sum(code, x, index, inner, total))
+            elif op.startswith("arg"):
+                code.set(target, "0")
+                with code.loops("r", inner) as (r,):
+                    value = code.at(x, *index, r)
+                    with code.when(code.apply(f"beats_{op[3:]}", dtype, value, total)):
+                        code.set(total, value)
+                        code.set(target, r)
+            else:
+                with code.loops("rst", inner) as rest:
+                    code.set(total, code.apply(step, dtype, total, code.at(x, *index, *rest)))
+                code.set(target, total)
+
+    return reduce
+
+
+def _long_sum(code: Code, x: View, index: Index, inner: Shape, total: str) -> str:
+    zero = code.literal(0, x.dtype)
+    group, count = code.let("group", x.dtype, zero), code.let("count", "index", "0")
+    with code.loops("rst", inner) as rest:
+        code.add_to(group, code.at(x, *index, *rest), x.dtype)
+        code.add_to(count, "1", "index")
+        with code.when(f"{count} == {math.isqrt(math.prod(inner))}"):
+            code.add_to(total, group, x.dtype)
+            code.set(group, zero)
+            code.set(count, "0")
+    return f"{total} + {group}"
+
+
+def _scan(step: str) -> Callable[..., None]:
+    def scan(code: Code, x: View, axis: int) -> None:
+        order = (*(other for other in range(len(x.shape)) if other != axis), axis)
+        x, out = x.transposed(order), code.out.transposed(order)
+        with code.loops("ijk", x.shape[:-1]) as index:
+            total = code.let("total", x.dtype, code.literal(step == "mul", x.dtype))
+            with code.loops("r", x.shape[-1:]) as (r,):
+                code.set(total, code.apply(step, x.dtype, total, code.at(x, *index, r)))
+                code.set(code.at(out, *index, r), total)
+
+    return scan
+
+
+def _indexed(is_gather: bool) -> Callable[..., None]:
+    """A gather and a scatter pair up the same elements, and move values in opposite directions."""
+
+    def move(code: Code, x: View, indices: View, axis: int, **size: Any) -> None:
+        table = x if is_gather else code.out
+        code.clear_output()
+        with (
+            code.loops("ij", table.shape[:axis]) as before,
+            code.loops("pq", indices.shape) as which,
+        ):
+            slot = code.let("slot", "int32", code.at(indices, *which))
+            with (
+                code.checked_index(slot, table.shape[axis]),
+                code.loops("rst", table.shape[axis + 1 :]) as after,
+            ):
+                in_table, in_rows = (*before, slot, *after), (*before, *which, *after)
+                if is_gather:
+                    code.set(code.at(code.out, *in_rows), code.at(x, *in_table))
+                else:
+                    code.add_to(code.at(code.out, *in_table), code.at(x, *in_rows), x.dtype)
+
+    return move
+
+
+def last_writer(code: Code, positions: View, size: int) -> None:
+    code.clear_output()
+    count = code.let("count", "int32", "0")
+    with code.loops("ijk", positions.shape) as index:
+        code.add_to(count, "1", "index")
+        slot = code.let("slot", "int32", code.at(positions, *index))
+        with code.checked_index(slot, size):
+            code.set(code.at(code.out, slot), count)
+
+
+def top_indices(code: Code, x: View, k: int) -> None:
+    """An insertion sort that keeps the first k. A tie stays behind the one that came first."""
+    with code.loops("ijk", x.shape[:-1]) as row, code.loops("r", x.shape[-1:]) as (r,):
+        place = code.let("place", "index", r)
+        with code.when(f"{place} > {k}"):
+            code.set(place, str(k))
+        ahead = code.at(code.out, *row, f"({linear([(place, 1)], -1)})")
+        beats = code.apply("beats_max", x.dtype, code.at(x, *row, r), code.at(x, *row, ahead))
+        with code.block(code.heading("while", f"{place} > 0{code.AND}{beats}")):
+            with code.when(f"{place} < {k}"):
+                code.set(code.at(code.out, *row, place), ahead)
+            code.set(place, f"{place} - 1")
+        with code.when(f"{place} < {k}"):
+            code.set(code.at(code.out, *row, place), r)
+
+
+def searchsorted(code: Code, sequence: View, values: View, side: str) -> None:
+    """Count the elements that each value passes."""
+    code.clear_output()
+    with code.loops("ijr", (*values.shape, sequence.shape[-1])) as (i, j, r):
+        value, element = code.at(values, i, j), code.at(sequence, i, r)
+        if side == "left":
+            passes = code.apply("beats_max", values.dtype, value, element)
+        else:
+            stops = code.apply("beats_max", values.dtype, element, value)
+            passes = code.apply("logical_not", "bool", stops)
+        code.add_to(code.at(code.out, i, j), passes, "index")
+
+
+LOOPS: dict[str, Callable[..., None]] = {
+    **{op: _reduction(op) for op in ("sum", "prod", "max", "min", "argmax", "argmin")},
+    **{f.__name__: f for f in (embed, concat, matmul, last_writer, top_indices, searchsorted)},
+    "cumsum": _scan("add"),
+    "cumprod": _scan("mul"),
+    "gather": _indexed(is_gather=True),
+    "scatter_add": _indexed(is_gather=False),
+    **window_kernels.LOOPS,
+}
+KERNELS = ELEMENTWISE | set(LOOPS)

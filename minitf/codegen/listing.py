@@ -1,0 +1,74 @@
+"""What the two kinds of file share: a function for each distinct operation, and the comments."""
+
+from __future__ import annotations
+
+import dataclasses
+import textwrap
+from collections.abc import Callable, Iterable, Sequence
+
+from minitf.codegen.code import Code, is_literal
+from minitf.codegen.kernels import write_operation
+from minitf.codegen.program import Buffer, Operation, Program, View
+from minitf.visual.text import printable, show_shape
+from minitf.visual.tracing import Names
+
+WIDTH = 100
+
+
+@dataclasses.dataclass
+class Listing:
+    functions: dict[str, str]  # each one's name, by its text from the parameters on
+    calls: list[tuple[Operation, str, list[tuple[Buffer, range]]]]  # the function, and its inputs
+    constants: list[Buffer]
+
+
+def list_operations(
+    operations: Sequence[Operation],
+    new_code: Callable[[Operation], Code],
+    as_function: Callable[[Code], str],
+) -> Listing:
+    """Operations that come to the same text, as the steps of a loop do, share one function."""
+    names, functions, calls = Names(), dict[str, str](), []
+    for operation in operations:
+        if operation.output.buffer.size == 0:
+            continue
+        code = new_code(operation)
+        write_operation(code, operation)
+        text = as_function(code)
+        if text not in functions:
+            ops = dict.fromkeys(part.op for part in operation.parts())
+            functions[text] = names.numbered("_".join(ops) + "_")
+        calls.append((operation, functions[text], list(code.parameters)))
+    read = [x for operation, _, _ in calls for x in operation.reads() if not is_literal(x)]
+    constants = dict.fromkeys(x.buffer for x in read if x.buffer.kind == "constant")
+    return Listing(functions, calls, list(constants))
+
+
+def remark(operation: Operation) -> str:
+    """The comment beside a call."""
+    return f"{show_shape(operation.output.shape)} {printable(operation.label, 40)}".strip()
+
+
+def description(program: Program, type_name: Callable[[str], str]) -> list[str]:
+    """The lines at the top of the file. Users' text in them is on one line, and printable."""
+
+    def row(x: View, name: str = "") -> str:
+        return f"{x.buffer.name:<9} {type_name(x.dtype)} {show_shape(x.shape)}  {name}".strip()
+
+    lines = [f"{printable(program.title)}, exported by minitf.", ""]
+    lines += [row(x, printable(name, 60)) for name, x in program.inputs.items()]
+    lines += [row(x) for x in program.outputs]
+    if program.labels:
+        lines += ["", *(f"class {i}: {printable(text)}" for i, text in enumerate(program.labels))]
+    return lines
+
+
+def wrapped(words: Iterable[str]) -> str:
+    """Indented lines of them. This is many times as quick as `textwrap` on a million weights."""
+    lines, line = [], ""
+    for word in words:
+        if len(line) + len(word) > WIDTH - 5:
+            lines.append(line)
+            line = ""
+        line = f"{line} {word}" if line else word
+    return textwrap.indent("\n".join([*lines, line]), "    ")

@@ -1,0 +1,105 @@
+"""Convolution and pooling as plain loops. `backends/python_windows.py` has the same formulas."""
+
+from __future__ import annotations
+
+import contextlib
+import math
+from collections.abc import Callable, Iterator
+
+from minitf.backends.interface import Shape, Window
+from minitf.codegen.code import Code, Index, linear
+from minitf.codegen.program import View
+from minitf.core.layout import contiguous_strides
+
+
+@contextlib.contextmanager
+def _taps(code: Code, window: Window, output: Index) -> Iterator[tuple[Index, Index]]:
+    """Loop over the taps of one output pixel that are not padding, and the pixel each reads."""
+    with code.loops("uvw", window.size) as tap:
+        pixel, inside = [], []
+        for axis, name in enumerate("zyx"[-len(tap) :]):
+            length, size, stride, dilation, before, count = (field[axis] for field in window)
+            place = linear([(output[axis], stride), (tap[axis], dilation)], -before)
+            pixel.append(code.let(name, "index", place))
+            if before > 0:
+                inside.append(f"{name} >= 0")
+            if (count - 1) * stride - before + (size - 1) * dilation >= length:
+                inside.append(f"{name} < {length}")
+        with code.when(*inside):
+            yield tap, pixel
+
+
+def _convolution(result: str) -> Callable[..., None]:
+    """All three go through the same products. They differ in which array is added to."""
+
+    def convolve(
+        code: Code, a: View, b: View, shape: Shape, window: Window, depthwise: bool
+    ) -> None:
+        out = code.out
+        y, x, filters = {"y": (out, a, b), "x": (a, out, b), "filters": (b, a, out)}[result]
+        multiplier = filters.shape[-1]
+        code.clear_output()
+        with (
+            code.loops("n", x.shape[:1]) as (n,),
+            code.loops("pqr", window.output) as output,
+            _taps(code, window, output) as (tap, pixel),
+            code.loops("ij", filters.shape[-2:]) as (i, j),
+        ):
+            channel = f"({linear([(i, multiplier), (j, 1)])})" if multiplier > 1 else i
+            terms = {
+                "y": code.at(y, n, *output, channel if depthwise else j),
+                "x": code.at(x, n, *pixel, i),
+                "filters": code.at(filters, *tap, i, j),
+            }
+            code.add_to(terms.pop(result), " * ".join(terms.values()), out.dtype)
+
+    return convolve
+
+
+def _pooling(wants_positions: bool) -> Callable[..., None]:
+    def pool(code: Code, x: View, window: Window) -> None:
+        out = code.out.reshaped((x.shape[0], *window.output, x.shape[-1])) or code.out
+        lowest = code.literal(-(2**31) if x.dtype == "int32" else -math.inf, x.dtype)
+        with (
+            code.loops("n", x.shape[:1]) as (n,),
+            code.loops("pqr", window.output) as output,
+            code.loops("i", x.shape[-1:]) as (i,),
+        ):
+            best, target = code.let("best", x.dtype, lowest), code.at(out, n, *output, i)
+            code.set(target, "-1" if wants_positions else best)
+            with _taps(code, window, output) as (_, pixel):
+                value = code.at(x, n, *pixel, i)
+                wins = code.apply("beats_max", x.dtype, value, best)
+                if wants_positions:  # the first tap wins even if it is the lowest there is
+                    wins = code.apply("logical_or", "bool", f"({target} < 0)", wins)
+                with code.when(wins):
+                    code.set(best, value)
+                    position = linear(list(zip(pixel, contiguous_strides(window.input))))
+                    code.set(target, position if wants_positions else best)
+
+    return pool
+
+
+def _picking(is_pick: bool) -> Callable[..., None]:
+    def move(code: Code, x: View, positions: View, **size: int) -> None:
+        code.clear_output()
+        with code.loops("nji", positions.shape) as (n, j, i):
+            slot = code.let("slot", "int32", code.at(positions, n, j, i))
+            with code.when(f"{slot} >= 0"):
+                if is_pick:
+                    code.set(code.at(code.out, n, j, i), code.at(x, n, slot, i))
+                else:
+                    code.add_to(code.at(code.out, n, slot, i), code.at(x, n, j, i), x.dtype)
+
+    return move
+
+
+LOOPS: dict[str, Callable[..., None]] = {
+    "convolve": _convolution("y"),
+    "convolve_to_input": _convolution("x"),
+    "convolve_to_filters": _convolution("filters"),
+    "max_pool": _pooling(wants_positions=False),
+    "max_pool_positions": _pooling(wants_positions=True),
+    "pick": _picking(is_pick=True),
+    "unpick": _picking(is_pick=False),
+}

@@ -1,0 +1,131 @@
+"""Whole models: they match, they are small, and they link for a microcontroller."""
+
+import re
+import shutil
+import subprocess
+
+import numpy as np
+import pytest
+
+import minitf as tf
+from minitf.cli.demo import Network
+from tests.codegen.running import STRICT, arrays_of, assert_close, run_c, run_isolated_python
+
+L = tf.layers
+
+
+def convolutional():
+    layers = [
+        L.conv2d(4, 3, padding="same", activation="relu", input_shape=[9, 8, 2]),
+        L.batch_normalization(),
+        L.max_pooling2d(2),
+        L.separable_conv2d(6, 2, depth_multiplier=2),
+        L.conv2d_transpose(3, 3, strides=2),
+        L.average_pooling2d(2),
+        L.dropout(0.5),
+        L.flatten(),
+        L.dense(5, activation="softmax"),
+    ]
+    return tf.sequential(layers), [np.random.default_rng(0).normal(size=(2, 9, 8, 2))]
+
+
+def recurrent():
+    layers = [
+        L.embedding(11, 4, mask_zero=True, input_length=6),
+        L.bidirectional(L.lstm(3, return_sequences=True)),
+        L.gru(4),
+        L.layer_normalization(),
+    ]
+    return tf.sequential(layers), [np.int32([[3, 1, 10, 0, 0, 0], [5, 5, 2, 7, 9, 1]])]
+
+
+def branching():
+    a, b = tf.input([3]), tf.input([2])
+    hidden = L.dense(4, activation="tanh")(L.concatenate()([a, b]))
+    model = tf.model([a, b], [L.dense(1, activation="sigmoid")(hidden), hidden])
+    return model, [np.float32([[1, 2, 3]]), np.float32([[-1, 0.5]])]
+
+
+def graph():
+    nodes = [
+        {"name": "a", "op": "Placeholder"},
+        {"name": "b", "op": "Placeholder"},
+        {"name": "the/weights", "op": "Const"},
+        {"name": "product", "op": "MatMul", "input": ["a", "the/weights"]},
+        {"name": "y", "op": "Sub", "input": ["product", "b"]},
+    ]
+    model = tf.GraphModel({"modelTopology": {"node": nodes}}, {"the/weights": tf.eye(2) + 1})
+    return model, [np.float32([[1, 2]]), np.float32([[5, -1]])]
+
+
+@pytest.mark.parametrize("build", [convolutional, recurrent, branching, graph])
+@pytest.mark.parametrize(("name", "run"), [("m.c", run_c), ("m.py", run_isolated_python)])
+def test_a_model_matches(build, name, run, tmp_path):
+    tf.set_seed(0)
+    model, inputs = build()
+    inputs = [x.astype(np.float32) if x.dtype.kind == "f" else x for x in inputs]
+    expected = arrays_of(model.predict(inputs if inputs[1:] else inputs[0]))
+    blanks = [np.zeros_like(x) for x in inputs]
+    tf.export(model, blanks if blanks[1:] else blanks[0], tmp_path / name)
+    assert_close(run(tmp_path / name, inputs, expected), expected)
+
+
+def test_named_inputs_keep_the_models_order(tmp_path):
+    model, (a, b) = graph()
+    tf.export(model, {"b": b, "a": a}, tmp_path / "m.c")
+    assert_close(run_c(tmp_path / "m.c", [a, b], [a]), [model.predict([a, b]).numpy()])
+    assert "w_the_weights" in (tmp_path / "m.c").read_text()
+
+
+def c_text(f, example, folder):
+    tf.export(f, example, folder / "f.c")
+    return (folder / "f.c").read_text()
+
+
+def stated(what, text):
+    return int(re.search(rf"{what}: (\d+) bytes", text)[1])
+
+
+def test_constants_are_folded_and_dead_work_is_dropped(tmp_path):
+    w = tf.variable([1.0, 2.0, 3.0])
+
+    def f(x):
+        tf.fft(tf.complex(x, x))  # which has no export, and is not needed
+        return x * tf.sqrt(w.square().cumsum()) + tf.ones([1000, 3]).tanh().sum(0)
+
+    text = c_text(f, tf.zeros([3]), tmp_path)
+    assert not re.search("sqrt|tanh|cumsum", text)
+    assert (stated("Weights", text), stated("RAM", text)) == (12, 0)
+
+
+def test_a_deep_network_needs_only_two_layers_of_memory_and_one_of_code(tmp_path):
+    layers = [L.dense(50, activation="tanh", bias_initializer="random_normal") for _ in range(30)]
+    text = c_text(tf.sequential(layers), tf.zeros([1, 50]), tmp_path)
+    assert stated("RAM", text) == 2 * 50 * 4 and "work[100];" in text
+    assert text.count("static void") == 2
+
+
+def test_a_gradient_stores_its_weights_once(tmp_path):
+    w = tf.random_normal([20, 30], seed=0)
+    text = c_text(tf.grad(lambda x: (x @ w).tanh().sum()), tf.zeros([1, 20]), tmp_path)
+    assert stated("Weights", text) == 20 * 30 * 4
+
+
+@pytest.mark.skipif(not shutil.which("arm-none-eabi-gcc"), reason="needs the Arm cross compiler")
+def test_the_digits_model_links_for_a_cortex_m4(tmp_path):
+    network, (images, labels) = Network(), tf.datasets.digits()
+    tf.train.sgd(0.1).minimize(lambda: network.loss(images, labels))  # so that no weights are equal
+    text = c_text(network, tf.zeros([1, 64]), tmp_path)
+    main = "void predict(const float *, float *);\nfloat pixels[64], scores[10];\n"
+    (tmp_path / "main.c").write_text(main + "int main(void) { predict(pixels, scores); }\n")
+    target = ["-mcpu=cortex-m4", "-mthumb", "-mfpu=fpv4-sp-d16", "-mfloat-abi=hard", "-Os"]
+    specs = ["--specs=nano.specs", "--specs=nosys.specs"]
+
+    def run(tool, *arguments):
+        return subprocess.check_output([f"arm-none-eabi-{tool}", *arguments], cwd=tmp_path).decode()
+
+    run("gcc", *STRICT, *target, *specs, "main.c", "f.c", "-lm", "-o", "digits.elf")
+    code, data, zeroed = map(int, run("size", "digits.elf").splitlines()[1].split()[:3])
+    assert 0 < code - stated("Weights", text) < 4096
+    assert 0 < data + zeroed - stated("RAM", text) < 1024
+    assert not re.search(r"malloc|__aeabi_d", run("nm", "digits.elf"))  # no heap, and no doubles
