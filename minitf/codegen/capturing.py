@@ -116,10 +116,11 @@ def _label(step: Step) -> str:
 
 def _refusal(step: Step, what: str) -> ValueError:
     ops = [group.label for group in step.groups if group.kind == "op"]
-    within = f", which {ops[0]} uses" if ops and ops[0] != step.op else ""
+    op = ops[-1] if ops and ops[-1].isidentifier() else step.op  # a lambda is no op
+    within = f", which {op} uses," if op != step.op else ""
     line = f"line {step.source.line} of {step.source.filename}" if step.source else ""
     where = line or (_label(step) and f"layer {_label(step)!r}") or "the model"
-    return ValueError(f"export: there is no export for {what}{within}, at {where}")
+    return ValueError(f"export: there is no export for {what}{within} in {where}")
 
 
 class _Builder:

@@ -9,7 +9,16 @@ import pytest
 
 import minitf as tf
 from minitf.cli.demo import Network
-from tests.codegen.running import STRICT, arrays_of, assert_close, run_c, run_isolated_python
+from tests.codegen.running import (
+    STRICT,
+    arrays_of,
+    assert_close,
+    run_c,
+    run_isolated_python,
+    run_python,
+)
+from tests.peers.cases import CASES
+from tests.peers.recipes import as_arrays, build, random_weight, unwrapped
 
 L = tf.layers
 
@@ -58,16 +67,26 @@ def graph():
     return model, [np.float32([[1, 2]]), np.float32([[5, -1]])]
 
 
-@pytest.mark.parametrize("build", [convolutional, recurrent, branching, graph])
+@pytest.mark.parametrize("make", [convolutional, recurrent, branching, graph])
 @pytest.mark.parametrize(("name", "run"), [("m.c", run_c), ("m.py", run_isolated_python)])
-def test_a_model_matches(build, name, run, tmp_path):
+def test_a_model_matches(make, name, run, tmp_path):
     tf.set_seed(0)
-    model, inputs = build()
+    model, inputs = make()
     inputs = [x.astype(np.float32) if x.dtype.kind == "f" else x for x in inputs]
     expected = arrays_of(model.predict(inputs if inputs[1:] else inputs[0]))
     blanks = [np.zeros_like(x) for x in inputs]
     tf.export(model, blanks if blanks[1:] else blanks[0], tmp_path / name)
     assert_close(run(tmp_path / name, inputs, expected), expected)
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_every_kind_of_layer(name, tmp_path):
+    model = build(CASES[name]["recipe"], L, tf.input, tf.model, tf.sequential)
+    random, inputs = np.random.default_rng(0), as_arrays(CASES[name]["inputs"])
+    model.set_weights([random_weight(random, w.name, w.shape) for w in model.weights])
+    expected = arrays_of(model.predict(unwrapped(inputs)))
+    tf.export(model, unwrapped([np.ones_like(x) for x in inputs]), tmp_path / "m.py")
+    assert_close(run_python(tmp_path / "m.py", inputs, expected), expected)
 
 
 def test_named_inputs_keep_the_models_order(tmp_path):
