@@ -1,16 +1,28 @@
-"""Builds the compiled kernels. The rest of the package is described in pyproject.toml."""
+"""Builds the compiled kernels. The rest of the package is described in pyproject.toml.
 
+A missing tool is found by a probe, and the package then does without. Once the probes have passed,
+any error is in the kernels' source, and fails the build.
+"""
+
+import json
 import os
+import sysconfig
 import tempfile
 from pathlib import Path
 
 import numpy as np
 from Cython.Build import cythonize
 from setuptools import Extension, setup
+from setuptools.command.build import build
 from setuptools.command.build_ext import build_ext
 from setuptools.errors import CCompilerError, ExecError, PlatformError
 
+MODES = ("auto", "full", "baseline", "pure")  # docs/installing.md says what each builds
+MODE = os.environ.get("MINITF_BUILD") or "auto"
+if MODE not in MODES:
+    raise SystemExit(f"MINITF_BUILD must be one of {', '.join(MODES)}, but got {MODE!r}")
 SANITIZE = os.environ.get("MINITF_SANITIZE") == "1"
+RECORD = "_left_out.json"  # what the build did without, and why, for `minitf info`
 
 DIRECTIVES = {
     "language_level": 3,
@@ -54,42 +66,95 @@ GCC_OPENMP = [(["-fopenmp"], ["-fopenmp"]), (["-Xpreprocessor", "-fopenmp"], ["-
 MSVC_OPENMP = [(["/openmp"], [])]
 
 PLAIN_PROBE = "int main(void) { return 0; }"
+HEADERS_PROBE = "#include <Python.h>\n" + PLAIN_PROBE
 OPENMP_PROBE = "#include <omp.h>\nint main(void) { return omp_get_max_threads() < _OPENMP; }"
 X86_PROBE = '#include <immintrin.h>\nint main(void) { return __builtin_cpu_supports("avx2"); }'
+
+
+class Build(build):
+    """Runs BuildKernels even with nothing to compile, since it also tidies up and says why."""
+
+    def get_sub_commands(self):
+        commands = super().get_sub_commands()
+        return commands if "build_ext" in commands else [*commands, "build_ext"]
 
 
 class BuildKernels(build_ext):
     """Chooses flags by asking the compiler what it can do."""
 
+    def run(self):
+        self.left_out = {}
+        if MODE == "pure":
+            self.left_out["kernels"] = "this is the pure-Python build, made with MINITF_BUILD=pure"
+        super().run()
+
+        package = Path("minitf") if self.inplace else Path(self.build_lib, "minitf")
+        package.mkdir(parents=True, exist_ok=True)
+        (package / RECORD).write_text(json.dumps(self.left_out) + "\n")
+        self.remove_stale_kernels(package)
+
+    def remove_stale_kernels(self, package):
+        """What an earlier build left would be shipped, or imported, as if it were this one's."""
+        built = {Path(self.get_ext_filename(each.name)).name for each in self.extensions or []}
+        # In a source folder, the kernels of other Pythons may still be in use.
+        suffix = sysconfig.get_config_var("EXT_SUFFIX") if self.inplace else ""
+        for path in package.glob(f"_kernels*{suffix}"):
+            if path.suffix in (".so", ".pyd") and path.name not in built:
+                path.unlink()
+
     def build_extensions(self):
-        if not self.compiles(PLAIN_PROBE):
-            self.warn("no C compiler was found, so minitf will use its NumPy backend")
+        if missing := self.missing_tool():
+            if MODE != "auto":
+                raise PlatformError(f"MINITF_BUILD={MODE} needs the kernels, but {missing}")
+            self.leave_out("kernels", f"at build time, {missing}")
             self.extensions = []
             return
         msvc = self.compiler.compiler_type == "msvc"
+        wider = MODE != "baseline" and not msvc
         self.extensions = [
             each
             for each in self.extensions
             if each.name == BASELINE
-            or (not msvc and self.compiles(X86_PROBE, INSTRUCTIONS[each.name]))
+            or (wider and self.compiles(X86_PROBE, INSTRUCTIONS[each.name]))
         ]
 
         openmp_compile, openmp_link = self.find_openmp(MSVC_OPENMP if msvc else GCC_OPENMP)
-        flags = MSVC_FLAGS if msvc else GCC_FLAGS
+        flags = (MSVC_FLAGS if msvc else GCC_FLAGS) + openmp_compile
         checks = SANITIZE_FLAGS if SANITIZE else []
         for extension in self.extensions:
-            instructions = INSTRUCTIONS[extension.name]
-            extension.extra_compile_args = flags + instructions + openmp_compile + checks
+            extension.sources = translate(extension)
+            extension.extra_compile_args = flags + INSTRUCTIONS[extension.name] + checks
             extension.extra_link_args = openmp_link + checks
+
+        # setuptools compares only the dates of files, and would not notice a new compiler.
+        command = repr([getattr(self.compiler, "compiler_so", None), flags, checks])
+        last_command = Path(self.build_temp, "command.txt")
+        if not last_command.exists() or last_command.read_text("utf-8") != command:
+            self.force = True
+            last_command.unlink(missing_ok=True)
         self.parallel = len(self.extensions)
         super().build_extensions()
+        last_command.write_text(command, "utf-8")
+
+    def missing_tool(self):
+        if not self.compiles(PLAIN_PROBE):
+            name = getattr(self.compiler, "compiler_so", ["cl.exe"])[0]
+            return f"no working C compiler was found: tried {name!r}"
+        if not self.compiles(HEADERS_PROBE):
+            return f"Python's C headers were not usable: looked in {sysconfig.get_path('include')}"
+        return None
 
     def find_openmp(self, candidates):
         for flags in candidates:
             if self.compiles(OPENMP_PROBE, *flags):
                 return flags
-        self.warn("OpenMP was not found, so the kernels will use one thread")
+        tried = " or ".join(" ".join(flags) for flags, _ in candidates)
+        self.leave_out("openmp", f"the compiler could not build an OpenMP program with {tried}")
         return [], []
+
+    def leave_out(self, part, reason):
+        self.left_out[part] = reason
+        self.warn(f"building without {part}: {reason}")
 
     def compiles(self, program, compile_flags=(), link_flags=()):
         with tempfile.TemporaryDirectory() as folder:
@@ -118,11 +183,14 @@ def kernels(module):
     )
 
 
+def translate(extension):
+    """Run Cython, and return the C files."""
+    folder = "build/sanitize/cython" if SANITIZE else "build/cython"
+    return cythonize([extension], build_dir=folder, compiler_directives=DIRECTIVES)[0].sources
+
+
 setup(
-    cmdclass={"build_ext": BuildKernels},
-    ext_modules=cythonize(
-        [kernels(module) for module in INSTRUCTIONS],
-        build_dir="build/sanitize/cython" if SANITIZE else "build/cython",
-        compiler_directives=DIRECTIVES,
-    ),
+    cmdclass={"build": Build, "build_ext": BuildKernels},
+    # A wheel is tagged `any` only if no extension is even declared.
+    ext_modules=[] if MODE == "pure" else [kernels(module) for module in INSTRUCTIONS],
 )

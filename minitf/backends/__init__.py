@@ -21,7 +21,9 @@ why_not_compiled = ""
 try:
     compiled = importlib.import_module("minitf.backends.cython_backend")
 except ImportError as error:
-    why_not_compiled = str(error)
+    from minitf.backends.build_record import why_no_kernels
+
+    why_not_compiled = why_no_kernels(error)
 
 
 def set_backend(name: str) -> None:

@@ -9,6 +9,7 @@ import numpy as np
 
 import minitf as tf
 from minitf import backends
+from minitf.backends.build_record import why_left_out
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -25,6 +26,9 @@ def run(options: argparse.Namespace) -> None:
     }
     if backends.compiled:
         facts |= backends.compiled.build_info()
+        if facts["openmp"] == "no":
+            reason = why_left_out("openmp") or "the build gave no reason"
+            facts |= {"threads": "1", "openmp": f"no, so the kernels are serial ({reason})"}
     else:
         facts["kernels"] = f"not compiled ({backends.why_not_compiled})"
     for name, fact in facts.items():
