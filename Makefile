@@ -3,7 +3,7 @@ BIN := .venv/bin
 KERNELS := $(wildcard minitf/*.pyx minitf/kernels/*)
 SANITIZED := build/sanitize
 
-.PHONY: demo test peers sanitize lint docs bench clean
+.PHONY: demo test peers sanitize lint docs bench dist installs clean
 
 demo: .venv/has-minitf
 	$(BIN)/python -m minitf demo
@@ -38,8 +38,22 @@ docs: .venv/has-minitf .venv/has-docs
 bench: .venv/has-minitf .venv/has-bench
 	$(BIN)/python -m benchmarks
 
+# Each wheel is built from the sdist, so nothing that lies about in this folder can get into it.
+# auditwheel, which needs Linux and patchelf, copies OpenMP's library into the compiled one.
+dist: .venv/has-dist $(BIN)/patchelf
+	rm -rf dist build/unrepaired *.egg-info
+	MINITF_BUILD=pure $(BIN)/python -m build
+	MINITF_BUILD=full $(BIN)/python -m pip wheel -q --no-deps --no-cache-dir \
+		--wheel-dir build/unrepaired dist/*.tar.gz
+	PATH="$(abspath $(BIN)):$$PATH" auditwheel repair --wheel-dir dist build/unrepaired/*.whl
+
+# Every way to install, each into a new environment. docs/installing.md lists the tools it needs.
+installs: dist .venv/has-test .venv/has-build
+	$(BIN)/python -m pytest -q --confcutdir=tests/installs tests/installs
+
 clean:
-	rm -rf .venv build dist docs/_build *.egg-info minitf/*.so tests/peers/node_modules
+	rm -rf .venv build dist docs/_build *.egg-info tests/peers/node_modules
+	rm -f minitf/*.so minitf/_left_out.json
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
@@ -52,6 +66,15 @@ $(BIN)/python:
 tests/peers/node_modules/.installed: tests/peers/package.json
 	cd tests/peers && npm install --no-package-lock --ignore-scripts --no-audit --no-fund
 	touch $@
+
+# auditwheel needs patchelf 0.14.5, which is newer than Debian 12's.
+$(BIN)/patchelf: | $(BIN)/python
+	if printf 'patchelf 0.14.5\n%s\n' "$$(patchelf --version)" | sort -CV; then \
+		ln -sf "$$(command -v patchelf)" $@; \
+	else \
+		micromamba create -q -y -p $(abspath .venv/patchelf) -c conda-forge 'patchelf>=0.14.5' \
+			&& ln -sf ../patchelf/bin/patchelf $@; \
+	fi
 
 # One extra of pyproject.toml. Asking pip for ".[extra]" would compile the kernels again.
 .venv/has-%: pyproject.toml | $(BIN)/python
