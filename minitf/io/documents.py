@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import contextlib
+import itertools
 import json
+import re
 import reprlib
 from collections.abc import Iterator
 from typing import Any
@@ -17,20 +19,23 @@ _KINDS = {dict: "an object", list: "a list", str: "text", int: "an integer", flo
 
 
 def parse(data: bytes) -> dict[str, Any]:
-    too_deep = ValueError(f"the JSON is nested more than {limits.MAX_JSON_DEPTH} deep")
     try:
-        document = json.loads(data)  # which sees past a BOM, given bytes
-    except RecursionError:
-        raise too_deep from None
+        text = data.decode(json.detect_encoding(data), "surrogatepass")  # which sees past a BOM
+        too_deep = _depth(text) > limits.MAX_JSON_DEPTH
+        document = None if too_deep else json.loads(text)
     except ValueError as error:
         raise ValueError(f"not valid JSON: {error}") from None
-    level = [expect(document, dict, "the JSON")]
-    for _ in range(limits.MAX_JSON_DEPTH):
-        inside = (x.values() if isinstance(x, dict) else x for x in level)
-        level = [item for items in inside for item in items if isinstance(item, dict | list)]
-    if level:
-        raise too_deep
-    return dict(document)
+    if too_deep:
+        raise ValueError(f"the JSON is nested more than {limits.MAX_JSON_DEPTH} deep")
+    return dict(expect(document, dict, "the JSON"))
+
+
+def _depth(text: str) -> int:
+    """Found without parsing, since in a browser the parser's recursion would crash Python."""
+    without_escapes = text.replace("\\\\", "").replace('\\"', "")
+    outside_strings = "".join(without_escapes.split('"')[::2])
+    steps = (1 if bracket in "[{" else -1 for bracket in re.findall(r"[][{}]", outside_strings))
+    return max(itertools.accumulate(steps), default=0)
 
 
 def require_known_version(document: dict[str, Any]) -> None:
