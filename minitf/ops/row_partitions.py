@@ -56,7 +56,7 @@ def _as_splits(partition: Any, kind: str, rows: int | None, name: str, op: str) 
     row_ids = read_ascending(partition, name, op)
     count = max(rows or 0, int(row_ids.max(initial=-1)) + 1)
     with allocating((count,), op):
-        return splits_of(np.bincount(row_ids, minlength=count))
+        return splits_of(np.bincount(row_ids.astype(np.intp), minlength=count))
 
 
 def read_partitions(tensors: Any, types: Any, value_count: int, op: str) -> list[Array]:

@@ -49,7 +49,7 @@ def rows_and_columns(lengths: Array, name: str, op: str) -> tuple[Array, Array]:
     total = float(lengths.sum(dtype=np.float64))
     if not total < 2**31:
         raise bad_argument(op, name, "give fewer than 2**31 values", total)
-    rows = np.repeat(np.arange(lengths.size), lengths.astype(np.int64))
+    rows = np.repeat(np.arange(lengths.size), lengths.astype(np.intp))
     return rows, np.arange(rows.size) - splits_of(lengths)[rows]
 
 

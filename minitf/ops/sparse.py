@@ -169,5 +169,6 @@ def sparse_segment_mean(data: TensorLike, indices: TensorLike, segment_ids: Tens
     x = as_real(data, "data", op)
     terms = x.cast("float64") if x.dtype == "int32" else x  # where a sum of int32 cannot wrap
     sums, ids = _segment_sums(terms, indices, segment_ids, op)
-    counts = np.maximum(np.bincount(ids), 1).reshape(sums.shape[:1] + (1,) * (x.rank - 1))
+    counts = np.bincount(ids.astype(np.intp))
+    counts = np.maximum(counts, 1).reshape(sums.shape[:1] + (1,) * (x.rank - 1))
     return (sums / as_tensor(counts, "segment_ids", op, sums.dtype)).cast(x.dtype)
