@@ -7,7 +7,7 @@ import importlib.util
 import os
 import statistics
 
-from benchmarks import workloads
+from benchmarks import footprint, workloads
 from benchmarks.measuring import medians, peak_while_training
 from benchmarks.worker import Worker
 from benchmarks.workloads import Kernel
@@ -111,6 +111,7 @@ def main() -> None:
     print(
         f"A process that trains the CNN peaks at {ours:.0f} MB, against PyTorch's {theirs:.0f} MB."
     )
+    footprint.report()
     if options.chart:
         from benchmarks.chart import save_chart  # which needs Matplotlib
 

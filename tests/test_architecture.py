@@ -80,11 +80,15 @@ def test_numpy_is_the_only_dependency():
     }
 
 
-def test_the_upper_layers_are_not_loaded_by_import():
-    code = "import sys, minitf; print(*sys.modules)"
-    loaded = subprocess.check_output([sys.executable, "-c", code], text=True, timeout=60).split()
-    lazy = {f"minitf.{name}" for name in ("cli", "codegen", "visual", "io", "layers")}
-    assert "minitf.ops" in loaded and lazy.isdisjoint(loaded)
+def test_the_import_loads_nothing_heavy():
+    code = "import sys, numpy; old = {*sys.modules}; import minitf; print(*{*sys.modules} - old)"
+    added = subprocess.check_output([sys.executable, "-c", code], text=True, timeout=60).split()
+    lazy = "cli codegen datasets fused io layers linalg signal sparse string visual"
+    heavy = {f"minitf.{name}" for name in lazy.split()}
+    heavy |= {"numpy.fft", "numpy.ma", "numpy.polynomial", "numpy.random", "numpy.testing"}
+    heavy |= {"argparse", "asyncio", "concurrent", "decimal", "gzip", "importlib.metadata"}
+    heavy |= {"importlib.resources", "json", "logging", "subprocess", "tempfile", "zipfile"}
+    assert "minitf.ops" in added and heavy.intersection(added) == set()
 
 
 def test_mypy_sees_chained_methods_and_not_javascript_spellings(monkeypatch):

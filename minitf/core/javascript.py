@@ -8,9 +8,7 @@ time and left out of `dir()`, so editors and type checkers see the Python names 
 from __future__ import annotations
 
 import operator
-import re
 import sys
-from collections.abc import Iterable
 from typing import Any, TypeVar
 
 T = TypeVar("T")
@@ -22,10 +20,19 @@ def _squashed(name: str) -> str:
     return name[0] + name[1:].replace("_", "").lower()
 
 
+def _camel_case(name: str) -> str:
+    first, *rest = name.split("_")
+    return first + "".join(map(str.capitalize, rest))
+
+
+def _meant_by(name: str) -> str:
+    return _squashed(_RENAMED.get(name, name).removesuffix("Async").removesuffix("Sync") or name)
+
+
 def python_name(owner: Any, name: str) -> str | None:
     """Our name for the attribute of `owner` that JavaScript calls `name`, if there is one."""
     if "_" not in name and name[1:] != name[1:].lower():
-        wanted = _squashed(re.sub("(?<=.)(Async|Sync)$", "", _RENAMED.get(name, name)))
+        wanted = _meant_by(name)
         for candidate in dir(owner):
             if candidate != name and _squashed(candidate) == wanted:
                 return candidate
@@ -34,15 +41,8 @@ def python_name(owner: Any, name: str) -> str | None:
 
 def lookup(owner: Any, name: str) -> Any:
     """The attribute of `owner` that JavaScript calls `name`."""
-    return getattr(owner, _python_name(owner, name))
-
-
-def _python_name(owner: Any, name: str, names: Iterable[str] | None = None) -> str:
-    if "_" not in name and name[1:] != name[1:].lower():
-        wanted = _squashed(re.sub("(?<=.)(Async|Sync)$", "", _RENAMED.get(name, name)))
-        for candidate in names or dir(owner):
-            if candidate != name and _squashed(candidate) == wanted:
-                return candidate
+    if found := python_name(owner, name):
+        return getattr(owner, found)
     label = owner.__name__ if isinstance(owner, type | type(sys)) else type(owner).__name__
     raise AttributeError(f"{label!r} has no attribute {name!r}", name=name, obj=owner)
 
@@ -67,11 +67,10 @@ def look_up_in_advance(cls: type, irregular: str) -> None:
 
     This is for tensors. A class with a `__getattr__` is slower to give up any attribute at all.
     """
-    names = [name for name in dir(cls) if name[0] != "_"]
-    aliases = {re.sub("_(.)", lambda m: m[1].upper(), name): name for name in names if "_" in name}
-    aliases |= {alias: _python_name(cls, alias, names) for alias in irregular.split()}
-    for alias, name in aliases.items():
-        setattr(cls, alias, _Alias(operator.attrgetter(name)))
+    names = {_squashed(name): name for name in dir(cls) if name[0] != "_"}
+    regular = [_camel_case(name) for name in names.values() if "_" in name]
+    for alias in regular + irregular.split():
+        setattr(cls, alias, _Alias(operator.attrgetter(names[_meant_by(alias)])))
 
 
 def javascript_module(name: str) -> None:

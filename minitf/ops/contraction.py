@@ -26,7 +26,7 @@ __all__ = ["einsum"]
 Label: TypeAlias = str | int
 
 _TERM = r"[a-zA-Z]*(?:\.\.\.[a-zA-Z]*)?"
-_EQUATION = re.compile(rf"({_TERM}(?:,{_TERM})*)(?:->({_TERM}))?")
+_EQUATION = rf"({_TERM}(?:,{_TERM})*)(?:->({_TERM}))?"
 
 
 class _Operand(NamedTuple):
@@ -51,7 +51,7 @@ def _parse(equation: str, tensors: list[Tensor]) -> tuple[list[_Operand], list[L
     """The labelled operands, and the labels of the result."""
     if not isinstance(equation, str):
         raise bad_argument("einsum", "equation", "be a string", describe(equation), TypeError)
-    if not (match := _EQUATION.fullmatch("".join(equation.split()))):
+    if not (match := re.fullmatch(_EQUATION, "".join(equation.split()))):
         raise bad_argument("einsum", "equation", "look like '...ij,jk->...ik'", repr(equation))
     terms, result = match[1].split(","), match[2]
     if len(terms) != len(tensors):
