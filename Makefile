@@ -3,7 +3,7 @@ BIN := .venv/bin
 KERNELS := $(wildcard minitf/*.pyx minitf/kernels/*)
 SANITIZED := build/sanitize
 
-.PHONY: demo test peers sanitize lint docs bench dist installs clean
+.PHONY: demo test peers sanitize pyodide lint docs bench dist installs clean
 
 demo: .venv/has-minitf
 	$(BIN)/python -m minitf demo
@@ -25,6 +25,20 @@ sanitize: .venv/has-minitf .venv/has-test .venv/has-build
 	cd $(SANITIZED) && MINITF_SANITIZE=1 LD_PRELOAD=$$($(CC) -print-file-name=libasan.so) \
 		ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 \
 		$(abspath $(BIN))/python -m pytest -q --capture=sys tests/backends
+
+# The pure wheel in WebAssembly, under Node and then in Chromium. PYODIDE_TESTS= runs every test.
+PYODIDE_TESTS ?= tests/pyodide tests/core tests/io/test_bad_files.py tests/io/test_saving.py \
+	tests/layers/test_training.py tests/ops/test_indexed.py tests/ops/test_ragged.py \
+	tests/ops/test_sampling.py tests/ops/test_sparse.py minitf README.md
+FOR_PYODIDE := download -q --dest build/pyodide --only-binary=:all: \
+	--platform pyemscripten_2026_0_wasm32 --python-version 3.14
+pyodide: .venv/has-minitf .venv/has-test .venv/has-dist tests/pyodide/node_modules/.installed
+	rm -rf build/pyodide
+	MINITF_BUILD=pure $(BIN)/python -m build --outdir build/pyodide
+	$(BIN)/python -m pip $(FOR_PYODIDE) --no-deps --pre numpy
+	$(BIN)/python -m pip $(FOR_PYODIDE) pytest hypothesis
+	node tests/pyodide/run.mjs build/pyodide -q $(PYODIDE_TESTS)
+	$(BIN)/python -m pytest -q tests/pyodide/in_chromium.py
 
 lint: .venv/has-minitf .venv/has-lint
 	$(BIN)/ruff check .
@@ -52,7 +66,7 @@ installs: dist .venv/has-test .venv/has-build
 	$(BIN)/python -m pytest -q --confcutdir=tests/installs tests/installs
 
 clean:
-	rm -rf .venv build dist docs/_build *.egg-info tests/peers/node_modules
+	rm -rf .venv build dist docs/_build *.egg-info tests/*/node_modules
 	rm -f minitf/*.so minitf/_left_out.json
 
 $(BIN)/python:
@@ -63,8 +77,8 @@ $(BIN)/python:
 	$(BIN)/python -m pip install -q -e .
 	touch $@
 
-tests/peers/node_modules/.installed: tests/peers/package.json
-	cd tests/peers && npm install --no-package-lock --ignore-scripts --no-audit --no-fund
+tests/%/node_modules/.installed: tests/%/package.json
+	cd tests/$* && npm install --no-package-lock --ignore-scripts --no-audit --no-fund
 	touch $@
 
 # auditwheel needs patchelf 0.14.5, which is newer than Debian 12's.

@@ -5,7 +5,6 @@ import pickle
 from xml.etree import ElementTree
 
 import numpy as np
-import pandas as pd
 import pytest
 
 import minitf as tf
@@ -88,6 +87,7 @@ def test_a_confident_mistake_has_a_gradient(head):
 
 
 def test_a_step_with_weights_a_penalty_and_a_constraint():
+    pd = pytest.importorskip("pandas")
     layer = line(kernel_regularizer=tf.regularizers.l2(0.5), bias_constraint="non_neg")
     model, weights = stack(layer), np.arange(10.0)
     loss = model.train_on_batch(pd.DataFrame(X), pd.Series(Y - 1), sample_weight=list(weights))

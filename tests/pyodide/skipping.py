@@ -1,0 +1,47 @@
+"""A pytest plugin for Pyodide, which skips the tests that need something that it lacks."""
+
+import re
+
+import pytest
+
+LEFT_OUT = [  # these import the compiled kernels, SciPy or pandas, or start other programs
+    "minitf/backends/cython_backend.py",
+    "tests/backends/test_kernels*",
+    "tests/backends/*_helpers.py",
+    "tests/installs",
+    "tests/ops/test_distributions.py",
+    "tests/peers",
+    "tests/test_ecosystem.py",
+]
+NEEDS = {
+    "test_dense_is_one_kernel_call_but_is_explained_in_full": "the compiled kernels",
+    "test_every_differentiable_primitive_is_gradchecked": "the compiled kernels",
+    "test_a_huge_result_is_never_made": "64 bits",
+    "test_a_nan_that_is_left_out_is_still_reported": "64 bits",
+    "test_empty[shape2]": "64 bits",
+    "tensors.md": "SciPy",
+}
+UNSUPPORTED = re.compile("can't start new thread|emscripten does not support processes")
+
+
+def pytest_ignore_collect(collection_path):
+    return any(map(collection_path.match, LEFT_OUT)) or None
+
+
+def pytest_runtest_setup(item):
+    if item.name in NEEDS:
+        pytest.skip(f"needs {NEEDS[item.name]}")
+    if hasattr(item, "callspec") and item.callspec.params.get("backend") == "cython":
+        pytest.skip("needs the compiled kernels")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call():
+    """A test may ask for a thread or a process. If minitf itself does, that is a failure."""
+    try:
+        return (yield)
+    except (RuntimeError, OSError) as error:
+        frames = pytest.ExceptionInfo.from_exception(error).traceback
+        if UNSUPPORTED.search(str(error)) and not any("/minitf/" in str(f.path) for f in frames):
+            pytest.skip(str(error))
+        raise
