@@ -74,10 +74,9 @@ def test_imports_point_down():
 
 
 def test_numpy_is_the_only_dependency():
-    assert {name.split(".")[0] for _, name in IMPORTS} - sys.stdlib_module_names == {
-        "minitf",
-        "numpy",
-    }
+    optional = {("minitf.cli.images", "PIL")}
+    imports = {(module, name.split(".")[0]) for module, name in IMPORTS} - optional
+    assert {name for _, name in imports} - sys.stdlib_module_names == {"minitf", "numpy"}
 
 
 def test_the_import_loads_nothing_heavy():

@@ -10,6 +10,7 @@ import time
 from pathlib import Path
 
 import minitf as tf
+from minitf.cli.arguments import positive
 
 HELD_OUT = 360  # a fifth of the images, which training never sees
 BATCH_SIZE = 64
@@ -68,12 +69,6 @@ def _shuffled(count: int) -> tf.Tensor:
     return tf.tensor(tf.random_uniform([count]).numpy().argsort(kind="stable"))
 
 
-def _positive(text: str) -> int:
-    if not text.isdecimal() or int(text) < 1:
-        raise argparse.ArgumentTypeError(f"must be a whole number above 0, but got {text!r}")
-    return int(text)
-
-
 def _new_page(text: str) -> Path:
     path = Path(text)
     if path.suffix.lower() not in (".html", ".htm") or not path.parent.is_dir() or path.is_dir():
@@ -92,7 +87,7 @@ def _explain_a_step(network: Network, images: tf.Tensor, labels: tf.Tensor, path
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--epochs", type=_positive, default=20, help="passes over the images (20)")
+    parser.add_argument("--epochs", type=positive, default=20, help="passes over the images (20)")
     parser.add_argument("--seed", type=int, default=0, help="for the split and the weights (0)")
     parser.add_argument(
         "--explain", type=_new_page, metavar="FILE.html", help="save one training step as a page"

@@ -47,7 +47,7 @@ class Progress:
         if self._verbose != 1 or (now := monotonic()) < self._due:
             return
         self._due = now + (REDRAW_SECONDS if self._redraws else LOG_SECONDS)
-        left = _duration((now - self._started) / done * (self._steps - done))
+        left = duration((now - self._started) / done * (self._steps - done))
         count = f"{done:>{len(str(self._steps))}}/{self._steps}"
         parts = [self._title, count, f"{left} left", *figures(logs())]
         if not self._redraws:
@@ -63,7 +63,7 @@ class Progress:
 
     def finish(self, logs: Mapping[str, Any]) -> None:
         if self._verbose:
-            elapsed = _duration(monotonic() - self._started)
+            elapsed = duration(monotonic() - self._started)
             self._write("  ".join([self._title, elapsed, *figures(logs)]), "\n")
 
     def close(self) -> None:
@@ -90,6 +90,6 @@ def _rounded(value: float) -> str:
     return f"{value:.4f}" if 1e-3 <= abs(value) < 1e5 or not value else f"{value:.2e}"
 
 
-def _duration(seconds: float) -> str:
+def duration(seconds: float) -> str:
     minutes, rest = divmod(round(seconds), 60)
     return f"{minutes}m{rest:02}s" if minutes else f"{seconds:.1f}s"

@@ -1,4 +1,4 @@
-"""The command line, and the digits that it learns."""
+"""The demo, and the digits that it learns."""
 
 import os
 import re
@@ -18,20 +18,6 @@ def test_the_demo_learns_the_digits():
     lines = subprocess.check_output(command, env=environment, text=True, timeout=120).splitlines()
     assert lines[0] == "backend: cython, threads: 1"
     assert float(re.fullmatch(r"test accuracy: (\d\.\d{3})", lines[-1])[1]) >= 0.97
-
-
-def test_info(backend, capsys):
-    assert main(["info"]) == 0
-    facts = dict(re.findall(r"(\w+): *(.*)", capsys.readouterr().out))
-    assert (facts["minitf"], facts["backend"]) == (tf.__version__, backend)
-    assert int(facts["threads"]) == tf.get_num_threads()
-
-
-@pytest.mark.parametrize("arguments", [[], ["fly"], ["demo", "--epochs", "0"]])
-def test_bad_arguments_get_the_usage(arguments, capsys):
-    with pytest.raises(SystemExit, match="2"):
-        main(arguments)
-    assert capsys.readouterr().err.startswith("usage: minitf")
 
 
 def test_the_digits():

@@ -1,0 +1,149 @@
+"""The examples in the files that `predict` is given, read a few at a time."""
+
+from __future__ import annotations
+
+import argparse
+import contextlib
+import math
+import os
+import stat
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from minitf.cli.ports import Array, Port, is_teachable_machine_image
+from minitf.cli.spreadsheets import Sheet
+
+SHEETS = (".csv", ".tsv", ".tab", ".txt")
+IMAGES = (
+    ".jpg",
+    ".jpeg",
+    ".png",
+    ".webp",
+    ".gif",
+    ".bmp",
+    ".tif",
+    ".tiff",
+    ".avif",
+    ".pgm",
+    ".ppm",
+)
+WINDOW_BYTES = 1 << 22  # how much of a .npy file is mapped in at once
+TEACHABLE_MACHINE_RANGE = (-1.0, 255 / 127 - 1)  # it divides by 127, not by 127.5
+
+
+class Source(NamedTuple):
+    path: Path
+    size: int  # the number of examples
+    read: Callable[[], Iterator[Array]]
+
+    @property
+    def is_image(self) -> bool:
+        return self.path.suffix.lower() in IMAGES
+
+    def examples(self) -> Iterator[Array]:
+        with _blaming(self.path):
+            yield from self.read()
+
+
+def sources(path: Path, port: Port, model: Any, options: argparse.Namespace) -> list[Source]:
+    """One for a file, and one for each image in a folder."""
+    mode, suffix = path.stat().st_mode, path.suffix.lower()
+    with _blaming(path):
+        if stat.S_ISDIR(mode):
+            return [_image(file, port, model, options) for file in _images_under(path)]
+        if not stat.S_ISREG(mode):
+            raise ValueError("it is a pipe or a device: save its contents to a file first")
+        if suffix == ".npy":
+            return [_array(path, port)]
+        if suffix in SHEETS:
+            mark = {"point": ".", "comma": ","}.get(options.decimal)
+            sheet = Sheet(path, port, options.columns, mark, options.skip_rows)
+            return [Source(path, sheet.count, sheet.examples)]
+        if suffix in IMAGES:
+            return [_image(path, port, model, options)]
+        kinds = ", ".join([".npy", *SHEETS, *IMAGES])
+        raise ValueError(f"an input's name must end in one of {kinds}")
+
+
+@contextlib.contextmanager
+def _blaming(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        raise ValueError(f"{path}: {error}") from None
+
+
+def _mapped(path: Path) -> Array:
+    try:  # unlike np.load, this can never unpickle
+        array: Array = np.lib.format.open_memmap(path, mode="r")
+    except ValueError as error:
+        raise ValueError(f"it is not a whole .npy file of numbers ({error})") from None
+    return array
+
+
+def _array(path: Path, port: Port) -> Source:
+    whole = _mapped(path)
+    if not whole.size:
+        raise ValueError(f"it is empty, with shape {whole.shape}")
+    as_batch = port.arrange(whole.shape[1:]) if whole.ndim else None
+    # A shape that fits as it stands goes before one that has to be rearranged.
+    is_batch = as_batch is not None and (port.fits(whole.shape[1:]) or not port.fits(whole.shape))
+    shape = as_batch if is_batch else port.arrange(whole.shape or (1,))
+    if shape is None:
+        raise ValueError(f"its shape {whole.shape} does not fit {port}")
+    count = len(whole) if is_batch else 1
+    step = max(1, WINDOW_BYTES // (math.prod(shape) * whole.itemsize or 1))
+
+    def read() -> Iterator[Array]:
+        for start in range(0, count, step):
+            # Pages stay in memory for as long as their map does, so each window has its own.
+            window = _mapped(path)[start : start + step] if is_batch else _mapped(path)
+            yield from port.cast(window).reshape(-1, *shape)
+
+    return Source(path, count, read)
+
+
+def _images_under(folder: Path) -> list[Path]:
+    def refuse(error: OSError) -> None:
+        raise error  # a folder that cannot be read must not be passed over in silence
+
+    files = []
+    for parent, folders, names in os.walk(folder, onerror=refuse):
+        folders[:] = [name for name in folders if not name.startswith(".")]
+        files += [Path(parent, name) for name in names if not name.startswith(".")]
+    if images := sorted(f for f in files if f.suffix.lower() in IMAGES):
+        return images
+    raise ValueError("this folder holds no images")
+
+
+def _image(path: Path, port: Port, model: Any, options: argparse.Namespace) -> Source:
+    try:
+        from minitf.cli import images
+    except ImportError as error:
+        advice = 'run pip install ".[images]" in the folder of minitf, or pip install pillow'
+        raise ImportError(f"reading images needs Pillow ({error}): {advice}") from None
+
+    def read() -> Iterator[Array]:
+        if is_teachable_machine_image(model) and not options.resize:
+            pixels = images.read_as_browser(path, port)
+        else:
+            pixels = images.read_resized(path, port, crop=options.resize == "crop")
+        low, high = options.pixel_range or _usual_range(model, port)
+        yield port.cast(pixels * ((high - low) / 255) + low)
+
+    return Source(path, 1, read)
+
+
+def _usual_range(model: Any, port: Port) -> tuple[float, float]:
+    if is_teachable_machine_image(model):
+        return TEACHABLE_MACHINE_RANGE
+    return (0, 255) if port.dtype == "int32" or _rescales(model) else (0, 1)
+
+
+def _rescales(layer: Any) -> bool:
+    """Whether a model, or one inside it, scales its pixels for itself."""
+    inner = getattr(layer, "layers", [])
+    return type(layer).__name__ == "Rescaling" or any(map(_rescales, inner))

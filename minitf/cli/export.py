@@ -1,0 +1,84 @@
+"""Write a model as one C or Python file that needs no libraries."""
+
+from __future__ import annotations
+
+import argparse
+import re
+from pathlib import Path
+
+import minitf as tf
+from minitf.cli.arguments import UsageError, add_model, positive
+from minitf.cli.ports import Port, ports, split_name
+from minitf.layers.progress import encodable, printable
+
+
+def _source_file(text: str) -> Path:
+    if Path(text).suffix.lower() not in (".c", ".py"):
+        raise argparse.ArgumentTypeError(f"must end in .c or .py, but got {text!r}")
+    return Path(text)
+
+
+def _c_name(text: str) -> str:
+    if not re.fullmatch(r"([A-Za-z]\w*)?", text, re.ASCII):
+        raise argparse.ArgumentTypeError(f"must be a C name, such as digits, but got {text!r}")
+    return text
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_model(parser)
+    parser.add_argument("out", metavar="OUT", type=_source_file, help="a .c or .py file to write")
+    parser.add_argument(
+        "--batch-size", type=positive, metavar="N", help="examples in each call of predict (1)"
+    )
+    parser.add_argument(
+        "--shape",
+        action="append",
+        default=[],
+        metavar="[NAME=]SIZES",
+        help="one example's shape, such as 224,224,3, for an input that leaves sizes open",
+    )
+    parser.add_argument(
+        "--prefix", type=_c_name, default="", help="for C: name the function PREFIX_predict"
+    )
+
+
+def _given_shapes(arguments: list[str], inputs: list[Port]) -> dict[Port, tuple[int, ...]]:
+    shapes = {}
+    for argument in arguments:
+        port, text = split_name(argument, inputs)
+        if port is None and (len(inputs) > 1 or "=" in text):
+            names = [x.name for x in inputs]
+            raise UsageError(f"--shape {argument} must start with one of the names {names} and =")
+        port = port or inputs[0]
+        try:
+            shapes[port] = tuple(positive(n.strip()) for n in text.replace("x", ",").split(","))
+        except argparse.ArgumentTypeError as error:
+            raise UsageError(f"each size in --shape {error}") from None
+        if not port.fits(shapes[port]):
+            raise UsageError(f"--shape {text} does not fit {port}, less its batch axis")
+    return shapes
+
+
+def _example(port: Port, given: tuple[int, ...] | None, batch_size: int | None) -> tf.Tensor:
+    if port.shape == ():
+        return tf.zeros([], port.dtype)
+    if given is None and port.example_size is None:
+        raise UsageError(f"{port} leaves sizes open: give one example's as --shape {port.name}=...")
+    fixed = port.shape[0] if port.shape else None
+    if fixed and batch_size not in (None, fixed):
+        raise UsageError(f"--batch-size {batch_size} does not fit {port}")
+    sizes = given or [size or 0 for size in port.example_shape or ()]
+    return tf.zeros([fixed or batch_size or 1, *sizes], port.dtype)
+
+
+def run(options: argparse.Namespace) -> None:
+    if options.prefix and options.out.suffix.lower() != ".c":
+        raise UsageError("--prefix is only for a .c file")
+    model = tf.load_model(options.model)
+    inputs = ports(model.inputs)
+    shapes = _given_shapes(options.shape, inputs)
+    examples = [_example(port, shapes.get(port), options.batch_size) for port in inputs]
+    tf.export(model, examples, options.out, prefix=options.prefix)
+    takes = ", ".join(f"{x.dtype} {x.shape}" for x in examples)
+    size = options.out.stat().st_size
+    print(encodable(printable(f"wrote {options.out} ({size:,} bytes), which takes {takes}")))

@@ -1,0 +1,106 @@
+"""The inputs and outputs of a model, described alike for layers models and graph models."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+Shape: TypeAlias = tuple[int | None, ...]  # None for a size that the model leaves open
+
+
+class Port(NamedTuple):
+    name: str
+    shape: Shape | None  # with the batch axis; None if even the rank is open
+    dtype: str
+
+    @property
+    def example_shape(self) -> Shape | None:
+        return None if self.shape is None else self.shape[1:]
+
+    @property
+    def example_size(self) -> int | None:
+        if self.shape is None or None in self.shape[1:]:
+            return None
+        return math.prod(size or 0 for size in self.shape[1:])
+
+    def __str__(self) -> str:
+        return f"input {self.name!r} of shape {self.shape}"
+
+    def fits(self, shape: tuple[int, ...]) -> bool:
+        """Whether one example may have this shape."""
+        wanted = self.example_shape
+        return wanted is None or (
+            len(shape) == len(wanted) and all(w in (None, n) for w, n in zip(wanted, shape))
+        )
+
+    def arrange(self, shape: tuple[int, ...]) -> tuple[int, ...] | None:
+        """The shape to give an example, which may be flat or lack its one channel; or None."""
+        options = [shape, (*shape, 1)]
+        if len(shape) == 1 and self.example_shape is not None:
+            known = math.prod(size or 1 for size in self.example_shape)
+            if self.example_shape.count(None) <= 1:
+                options.append(tuple(size or shape[0] // known for size in self.example_shape))
+        size = math.prod(shape)
+        return next((s for s in options if self.fits(s) and math.prod(s) == size), None)
+
+    def cast(self, values: Array) -> Array:
+        """A copy in this port's dtype. Floats may be rounded, but nothing else may change."""
+        kinds = {"string": "U", "complex64": "biufc"}.get(self.dtype, "biuf")
+        if values.dtype.kind not in kinds:
+            raise ValueError(f"input {self.name!r} takes {self.dtype}, not {values.dtype}")
+        with np.errstate(all="ignore"):
+            cast = np.array(values, dtype=str if self.dtype == "string" else self.dtype, order="C")
+        changed = np.isinf(cast) & ~np.isinf(values) if cast.dtype.kind in "fc" else cast != values
+        if changed.any():
+            value = values[changed].flat[0]
+            raise ValueError(f"input {self.name!r} takes {self.dtype}, which cannot hold {value}")
+        return cast
+
+
+def ports(declared: Iterable[Any]) -> list[Port]:
+    """`model.inputs` or `model.outputs`, each under a name of its own."""
+    declared = list(declared)
+    if not declared:
+        raise ValueError("this model does not declare its inputs and outputs")
+    names = distinct(x.name for x in declared)
+    return [Port(name, x.shape, x.dtype or "float32") for name, x in zip(names, declared)]
+
+
+def distinct(names: Iterable[str]) -> list[str]:
+    """The names, with a number after each that repeats.
+
+    >>> distinct(["cat", "dog", "cat"])
+    ['cat', 'dog', 'cat (2)']
+    """
+    seen: dict[str, None] = {}
+    for name in names:
+        candidate, count = name, 1
+        while candidate in seen:
+            count += 1
+            candidate = f"{name} ({count})"
+        seen[candidate] = None
+    return list(seen)
+
+
+def labels_of(model: Any) -> list[str]:
+    """The names of the classes, from the model's metadata. A sound model calls them wordLabels."""
+    labels = model.metadata.get("labels", model.metadata.get("wordLabels"))
+    return distinct(map(str, labels)) if isinstance(labels, list) else []
+
+
+def is_teachable_machine_image(model: Any) -> bool:
+    default = "@teachablemachine/image" if "tmVersion" in model.metadata else None
+    return bool(model.metadata.get("packageName", default) == "@teachablemachine/image")
+
+
+def split_name(argument: str, inputs: list[Port]) -> tuple[Port | None, str]:
+    """The input that NAME=VALUE names, and the value. Any other text is a value alone."""
+    for port in inputs:
+        if argument.startswith(port.name + "="):
+            return port, argument[len(port.name) + 1 :]
+    return None, argument

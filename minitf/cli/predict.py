@@ -1,0 +1,157 @@
+"""Run a model on arrays, CSV files or images."""
+
+from __future__ import annotations
+
+import argparse
+import contextlib
+import itertools
+import math
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import minitf as tf
+from minitf.cli import reports
+from minitf.cli.arguments import UsageError, add_model, positive, whole
+from minitf.cli.examples import Source, sources
+from minitf.cli.ports import Array, Port, labels_of, ports, split_name
+from minitf.cli.streams import ProgressBar, destination
+from minitf.layers.symbolic import as_list, one_or_list
+
+# Unless it is told otherwise, a batch has at most this many examples, and this many values.
+BATCH_EXAMPLES, BATCH_VALUES = 128, 1 << 19
+
+
+def _finite(text: str) -> float:
+    with contextlib.suppress(ValueError):
+        if math.isfinite(value := float(text)):
+            return value
+    raise argparse.ArgumentTypeError(f"must be a number, but got {text!r}")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_model(parser)
+    add = parser.add_argument
+    add(
+        "inputs",
+        metavar="INPUT",
+        nargs="+",
+        help="a .npy, CSV or image file, or a folder of images; "
+        "for a model with several inputs, one for each in order, or NAME=INPUT",
+    )
+    add("-f", "--format", choices=list(reports.FORMATS), help="a table, unless FILE's name says")
+    add("-o", "--output", type=Path, metavar="FILE", help="write the results here")
+    add("--batch-size", type=positive, metavar="N", help="examples to run at once (by their size)")
+
+    add = parser.add_argument_group("CSV files").add_argument
+    add("--columns", metavar="LIST", help="the columns to read, such as 2-5 or width,height (all)")
+    add("--decimal", choices=["point", "comma"], help="the decimal mark (found from the numbers)")
+    add("--skip-rows", type=whole, metavar="N", help="rows to ignore at the top (rows of words)")
+
+    add = parser.add_argument_group(
+        "images", "A Teachable Machine model gets that tool's own crop and range by default."
+    ).add_argument
+    add(
+        "--pixel-range",
+        type=_finite,
+        nargs=2,
+        metavar=("BLACK", "WHITE"),
+        help="the values of black and white, such as -1 1, or 1 0 to invert (0 1)",
+    )
+    add("--resize", choices=["stretch", "crop"], help="how to fit the model's shape (stretch)")
+
+
+def run(options: argparse.Namespace) -> None:
+    write = reports.FORMATS[options.format or _format_of(options.output)]
+    model = tf.load_model(options.model)
+    inputs = ports(model.inputs)
+    files = [  # for each input of the model
+        [source for path in paths for source in sources(path, port, model, options)]
+        for port, paths in zip(inputs, _assign(options.inputs, inputs))
+    ]
+    counts = [sum(source.size for source in group) for group in files]
+    if len(set(counts)) > 1:
+        each = ", ".join(f"{port.name!r} has {n}" for port, n in zip(inputs, counts))
+        raise ValueError(f"each input needs the same number of examples, but {each}")
+    _refuse_overwriting(options.output, Path(options.model), files)
+
+    shown = next((group for group in files if group[0].is_image), files[0])
+    layout = reports.Layout(
+        outputs=[port.name for port in ports(model.outputs)],
+        labels=labels_of(model),
+        files=[str(source.path) for source in shown] if shown[1:] or shown[0].is_image else [],
+        is_numbered=not all(source.is_image for source in shown),
+    )
+    origins = ((str(source.path), i + 1) for source in shown for i in range(source.size))
+    with destination(options.output) as out, ProgressBar(counts[0], out) as progress:
+        outputs = progress.track(_predictions(model, inputs, files, options.batch_size))
+        results = (reports.Result(*origin, y) for y, origin in zip(outputs, origins))
+        for text in write(layout, results, is_file=options.output is not None):
+            progress.write(text)
+
+
+def _format_of(path: Path | None) -> str:
+    by_suffix = {".txt": "table", ".json": "json", ".csv": "csv"}
+    if path and path.suffix.lower() not in by_suffix:
+        raise UsageError(f"--output {path} must end in .csv, .json or .txt, or have a --format")
+    return by_suffix[path.suffix.lower()] if path else "table"
+
+
+def _assign(arguments: list[str], inputs: list[Port]) -> list[list[Path]]:
+    """The paths for each input of the model."""
+    given = [split_name(argument, inputs) for argument in arguments]
+    if len(inputs) == 1:
+        return [[Path(path) for _, path in given]]
+    if len(given) == len(inputs) and not any(port or "=" in text for port, text in given):
+        return [[Path(path)] for _, path in given]
+    groups = [[Path(path) for named, path in given if named == port] for port in inputs]
+    if all(groups) and all(port for port, _ in given):
+        return groups
+    names = " ".join(f"{port.name}=FILE" for port in inputs)
+    raise UsageError(f"this model has {len(inputs)} inputs: give a file for each, as {names}")
+
+
+def _refuse_overwriting(output: Path | None, model: Path, files: list[list[Source]]) -> None:
+    if output is None or not output.exists():
+        return
+    folder = model if model.is_dir() else model.parent
+    read = [model, folder / "model.json", folder / "metadata.json"]
+    read += [source.path for group in files for source in group]
+    if any(path.exists() and output.samefile(path) for path in read):
+        raise UsageError(f"--output {output} would replace a file that is being read")
+
+
+def _predictions(
+    model: Any, inputs: list[Port], files: list[list[Source]], batch_size: int | None
+) -> Iterator[list[Array]]:
+    """The outputs for each example."""
+    fixed = next((port.shape[0] for port in inputs if port.shape and port.shape[0]), None)
+    if any(port.shape == () for port in inputs):
+        batch_size = 1  # a scalar has no batch axis
+    streams = [itertools.chain.from_iterable(map(Source.examples, group)) for group in files]
+    # Only examples of one shape can share a batch.
+    for shapes, alike in itertools.groupby(zip(*streams), lambda xs: [x.shape for x in xs]):
+        fitting = BATCH_VALUES // max(1, sum(map(math.prod, shapes)))
+        size = fixed or batch_size or max(1, min(BATCH_EXAMPLES, fitting))
+        while batch := list(itertools.islice(alike, size)):
+            padding = batch[-1:] * (size - len(batch) if fixed else 0)
+            outputs = _run_batch(model, inputs, batch + padding)
+            yield from ([y[i, ...] for y in outputs] for i in range(len(batch)))
+
+
+def _run_batch(model: Any, inputs: list[Port], batch: list[tuple[Array, ...]]) -> list[Array]:
+    xs = [
+        tf.tensor(np.asarray(column[0] if port.shape == () else column), dtype=port.dtype)
+        for port, column in zip(inputs, zip(*batch))
+    ]
+    predict = getattr(model, "predict_on_batch", model.predict)
+    outputs = [y.numpy() for y in as_list(predict(one_or_list(xs)))]
+    if len(batch) == 1:
+        return [y if y.shape[:1] == (1,) else y[None] for y in outputs]
+    for y in outputs:
+        if y.shape[:1] != (len(batch),):
+            cause = f"an output of shape {y.shape} has no row for each of {len(batch)} examples"
+            raise ValueError(f"{cause}: try --batch-size 1")
+    return outputs

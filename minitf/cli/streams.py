@@ -1,0 +1,89 @@
+"""Where results go: a file that appears whole, or a terminal that also shows the progress."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import secrets
+import shutil
+import sys
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from time import monotonic
+from typing import Self, TextIO, TypeVar
+
+from minitf.layers.progress import BAR_WIDTH, REDRAW_SECONDS, duration
+
+T = TypeVar("T")
+
+
+@contextlib.contextmanager
+def destination(path: Path | None) -> Iterator[TextIO]:
+    """Standard output, or a draft that replaces the file at `path` if all goes well."""
+    if path is None:
+        yield sys.stdout
+        return
+    if path.exists() and not path.is_file():  # a pipe or a device is written to, not replaced
+        with path.open("w", encoding="utf-8") as stream:
+            yield stream
+        return
+    target = path.resolve()  # a link stays a link
+    draft = target.with_name(f".minitf-{secrets.token_hex(6)}.tmp")
+    try:
+        with draft.open("x", encoding="utf-8") as stream:
+            if target.exists():
+                shutil.copymode(target, draft)
+            yield stream
+            stream.flush()
+            os.fsync(stream.fileno())
+        os.replace(draft, target)
+    except OSError as error:
+        if error.filename == str(draft):
+            error.filename = str(path)
+        raise
+    finally:
+        with contextlib.suppress(OSError):
+            draft.unlink()
+
+
+class ProgressBar:
+    """A bar on standard error if that is a terminal, kept below what is written to `out`."""
+
+    def __init__(self, total: int, out: TextIO) -> None:
+        self._total, self._out = total, out
+        self._is_shown = sys.stderr.isatty()
+        self._shares_screen = self._is_shown and out.isatty()
+        self._started = self._due = monotonic()
+        self._line = ""  # what is on the screen
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._draw("")
+
+    def track(self, items: Iterable[T]) -> Iterator[T]:
+        for done, item in enumerate(items, 1):
+            if self._is_shown and (now := monotonic()) >= self._due:
+                self._due = now + REDRAW_SECONDS
+                bar = ("=" * (BAR_WIDTH * done // self._total)).ljust(BAR_WIDTH, ".")
+                left = duration((now - self._started) / done * (self._total - done))
+                self._draw(f"{bar}  {done:,}/{self._total:,}  {left} left")
+            yield item
+
+    def write(self, lines: str) -> None:
+        """Write whole lines of results, with escapes for what the stream cannot encode."""
+        encoding, bar = self._out.encoding or "utf-8", self._line
+        if self._shares_screen:
+            self._draw("")
+        self._out.write(lines.encode(encoding, "backslashreplace").decode(encoding))
+        if self._shares_screen:
+            self._out.flush()
+            self._draw(bar)
+
+    def _draw(self, line: str) -> None:
+        if line or self._line:
+            # A carriage return cannot go back over a line that has wrapped.
+            line = line[: shutil.get_terminal_size().columns - 1]
+            print(f"\r{line:{len(self._line)}}\r", end="", file=sys.stderr, flush=True)
+            self._line = line

@@ -1,0 +1,27 @@
+"""Show a model's inputs, outputs, layers and labels."""
+
+from __future__ import annotations
+
+import argparse
+
+import minitf as tf
+from minitf.cli.arguments import add_model
+from minitf.cli.ports import labels_of, ports
+from minitf.layers.progress import encodable, printable
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_model(parser)
+
+
+def run(options: argparse.Namespace) -> None:
+    model = tf.load_model(options.model)
+    model.summary()
+    lines = []
+    if not isinstance(model, tf.GraphModel):  # whose own summary lists these
+        for kind, declared in (("Input", model.inputs), ("Output", model.outputs)):
+            lines += [f"{kind} {x.name!r}: {x.dtype} {x.shape}" for x in ports(declared)]
+    if labels := labels_of(model):
+        lines.append("Labels: " + ", ".join(labels))
+    for line in lines:
+        print(encodable(printable(line)))

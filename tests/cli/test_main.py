@@ -1,0 +1,68 @@
+"""Help, exit codes and errors, and the commands that only describe things."""
+
+import re
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import minitf as tf
+from tests.cli.models import save_echo, save_graph
+
+
+@pytest.mark.parametrize("command", ["", "summary", "predict", "export", "demo", "info"])
+def test_help(minitf, command):
+    assert minitf(f"{command} --help").startswith(f"usage: minitf {command}")
+
+
+@pytest.mark.parametrize(
+    ("line", "code", "cause"),
+    [
+        ("", 2, "required: COMMAND"),
+        ("fly", 2, "invalid choice"),
+        ("info \x1b[2J", 2, r"\x1b[2J"),
+        ("demo --epochs 0", 2, "above 0"),
+        ("predict m", 2, "required: INPUT"),
+        ("predict m x.npy -o y.xlsx", 2, "--format"),
+        ("predict m x.png --pixel-range 0 nan", 2, "must be a number"),
+        ("export m m.rs", 2, ".c or .py"),
+        ("export m m.c --prefix 9", 2, "C name"),
+        ("export m m.py --prefix a", 2, "only for a .c file"),
+        ("summary absent", 1, "absent: there is no such file"),
+        ("predict m \x1b[2J.csv", 1, r"\x1b[2J.csv: No such file"),
+        ("predict m m", 1, "holds no images"),
+        ("predict m m/model.json", 1, "must end in one of .npy"),
+    ],
+)
+def test_an_error_is_one_line(minitf, line, code, cause):
+    save_echo(2)
+    assert cause in minitf.error(line, code)
+
+
+def test_a_closed_pipe_is_quiet(minitf):
+    save_echo(2)
+    np.save("x.npy", np.zeros([50_000, 2]))
+    command = [sys.executable, "-m", "minitf", "predict", "m", "x.npy"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        assert process.stdout.readline().startswith(b"example")
+        process.stdout.close()
+        assert (process.stderr.read(), process.wait(60)) == (b"", 141)
+
+
+def test_info(minitf, backend):
+    facts = dict(re.findall(r"(\w+): *(.*)", minitf("info")))
+    assert (facts["minitf"], facts["backend"]) == (tf.__version__, backend)
+    assert int(facts["threads"]) == tf.get_num_threads()
+
+
+def test_summary_of_layers(minitf):
+    save_echo(2, labels=["cat", "\x1b[2J"])
+    lines = minitf("summary m/model.json").splitlines()
+    assert "Total params: 0" in lines
+    assert lines[-2:] == ["Output 'y': float32 (None, 2)", r"Labels: cat, \x1b[2J"]
+
+
+def test_summary_of_a_graph(minitf):
+    save_graph([-1, 3])
+    assert minitf("summary m").startswith("Input 'x': float32 (None, 3)\n")
