@@ -85,16 +85,15 @@ def _opened(path: Path) -> Iterator[Image.Image]:
 
 
 def _shrink_while_decoding(file: Image.Image, halvings: int) -> int:
-    """Have a JPEG's decoder do some of the halvings, as a browser does. Returns how many."""
+    """Have a JPEG's decoder do the halvings, where a browser would. Returns how many it did."""
     if file.format not in ("JPEG", "MPO"):
         return 0
     components = getattr(file, "layer", [])  # each with its sampling across and down
     across, down = (JPEG_BLOCK * max(part[axis] for part in components) for axis in (1, 2))
-    if file.width % across or file.height % down:
+    if file.width % across or file.height % down or 1 << halvings > JPEG_BLOCK:
         return 0
-    count = min(halvings, 3)  # a block shrinks to one pixel at most
-    file.draft(None, (file.width >> count, file.height >> count))
-    return count
+    file.draft(None, (file.width >> halvings, file.height >> halvings))
+    return halvings
 
 
 def _decoded(file: Image.Image) -> Array:

@@ -20,7 +20,7 @@ T = TypeVar("T")
 @contextlib.contextmanager
 def destination(path: Path | None) -> Iterator[TextIO]:
     """Standard output, or a draft that replaces the file at `path` if all goes well."""
-    if path is None:
+    if path is None or _is_standard_output(path):
         yield sys.stdout
         return
     if path.exists() and not path.is_file():  # a pipe or a device is written to, not replaced
@@ -44,6 +44,14 @@ def destination(path: Path | None) -> Iterator[TextIO]:
     finally:
         with contextlib.suppress(OSError):
             draft.unlink()
+
+
+def _is_standard_output(path: Path) -> bool:
+    """/dev/stdout may lead to a log that the shell has open, which must not be replaced."""
+    try:
+        return os.path.samestat(path.stat(), os.fstat(sys.stdout.fileno()))
+    except OSError:
+        return False
 
 
 class ProgressBar:

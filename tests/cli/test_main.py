@@ -66,3 +66,15 @@ def test_summary_of_layers(minitf):
 def test_summary_of_a_graph(minitf):
     save_graph([-1, 3])
     assert minitf("summary m").startswith("Input 'x': float32 (None, 3)\n")
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="there is no /dev/stdout")
+def test_standard_output_by_name_adds_to_a_log(minitf):
+    save_echo(1)
+    np.save("x.npy", [2])
+    command = [sys.executable, "-m", "minitf", "predict", "m", "x.npy", "-fcsv", "-o/dev/stdout"]
+    with open("log", "a+") as log:
+        print("earlier", file=log, flush=True)
+        subprocess.run(command, stdout=log, check=True, timeout=60)
+        log.seek(0)
+        assert log.read() == "earlier\nexample,y\n1,2.0\n"
