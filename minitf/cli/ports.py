@@ -40,7 +40,9 @@ class Port(NamedTuple):
 
     def arrange(self, shape: tuple[int, ...]) -> tuple[int, ...] | None:
         """The shape to give an example, which may be flat or lack its one channel; or None."""
-        options = [shape, (*shape, 1)]
+        if self.fits(shape):
+            return shape
+        options = [(*shape, 1)]
         if len(shape) == 1 and self.example_shape is not None:
             known = math.prod(size or 1 for size in self.example_shape)
             if self.example_shape.count(None) <= 1:

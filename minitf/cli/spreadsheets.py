@@ -21,6 +21,7 @@ Row: TypeAlias = tuple[int, list[str]]  # its number as a spreadsheet counts, an
 
 DELIMITERS = "\t;|, "  # in order of preference
 SAMPLE_LINES = 30
+LARGEST = float(np.finfo(np.float32).max)
 MISSING = re.compile(r"[-+]?(nan|inf|infinity)|#?n/?a|null|none|#\S+[!?]", re.IGNORECASE)
 PLAIN = re.compile(r"[-+.\deE]*", re.ASCII)  # what Python's float reads just as `number` does
 
@@ -47,16 +48,20 @@ class Sheet:
     def examples(self) -> Iterator[Array]:
         for row, cells in self._data():
             try:
-                values = np.array(self._numbers(cells))
-                if (shape := self._port.arrange(values.shape)) is None:
-                    raise ValueError(self._misfit(len(values)))
-                if np.isinf(values).any():
-                    raise ValueError("a number is too large")
-                yield self._port.cast(values).reshape(shape)
+                yield self._example(self._numbers(cells))
             except ValueError as error:
                 may_be_title = row == self._first_row and any(map(str.isalpha, "".join(cells)))
                 advice = f" (if this is a heading, add --skip-rows {row})" * may_be_title
                 raise ValueError(f"row {row}: {error}{advice}") from None
+
+    def _example(self, values: list[float]) -> Array:
+        if (shape := self._port.arrange((len(values),))) is None:
+            raise ValueError(self._misfit(len(values)))
+        if max(map(abs, values), default=0) > LARGEST:
+            raise ValueError("a number is too large for float32")
+        if self._port.dtype == "float32":  # nothing more to check, and `cast` is slow for one row
+            return np.array(values, np.float32).reshape(shape)
+        return self._port.cast(np.array(values)).reshape(shape)
 
     def _lines(self) -> Iterator[str]:
         # Only numbers matter, so a title or a header in another encoding does no harm.
