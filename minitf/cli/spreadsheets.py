@@ -50,7 +50,8 @@ class Sheet:
             try:
                 yield self._example(self._numbers(cells))
             except ValueError as error:
-                may_be_title = row == self._first_row and any(map(str.isalpha, "".join(cells)))
+                has_words = any(map(str.isalpha, "".join(cells)))
+                may_be_title = row == self._first_row and has_words and not self._header
                 advice = f" (if this is a heading, add --skip-rows {row})" * may_be_title
                 raise ValueError(f"row {row}: {error}{advice}") from None
 
