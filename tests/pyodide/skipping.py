@@ -42,6 +42,7 @@ def pytest_runtest_call():
         return (yield)
     except (RuntimeError, OSError) as error:
         frames = pytest.ExceptionInfo.from_exception(error).traceback
-        if UNSUPPORTED.search(str(error)) and not any("/minitf/" in str(f.path) for f in frames):
+        ours = [str(f.path) for f in frames if str(f.path).startswith("/project/")]
+        if UNSUPPORTED.search(str(error)) and ours[-1].startswith("/project/tests/"):
             pytest.skip(str(error))
         raise
