@@ -49,9 +49,12 @@ cdef Py_ssize_t size_of(tuple shape) except -1:
     """The product of `shape`, or MemoryError if its bytes could not even be counted."""
     cdef size_t length, size = 1
     cdef double estimate = 1  # which does not wrap round, as `size` may
-    for length in shape:
-        size *= length
-        estimate *= length
+    try:
+        for length in shape:
+            size *= length
+            estimate *= length
+    except OverflowError:  # one length is too large by itself
+        estimate = MAX_SIZE
     if estimate >= MAX_SIZE:
         raise MemoryError(f"cannot allocate a tensor of shape {shape}")
     return size
