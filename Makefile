@@ -63,7 +63,7 @@ dist: .venv/has-dist $(BIN)/patchelf
 
 # Every way to install, each into a new environment. docs/installing.md lists the tools it needs.
 installs: dist .venv/has-test .venv/has-build
-	$(BIN)/python -m pytest -q --confcutdir=tests/installs tests/installs
+	$(BIN)/python -m pytest -q -n 2 --dist worksteal --confcutdir=tests/installs tests/installs
 
 clean:
 	rm -rf .venv build dist docs/_build *.egg-info tests/*/node_modules
