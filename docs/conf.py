@@ -1,6 +1,13 @@
 """Sphinx settings."""
 
 import inspect
+import os
+import shutil
+import sys
+from pathlib import Path
+
+from docutils import nodes
+from docutils.utils.math.latex2mathml import tex2mathml
 
 import minitf
 
@@ -8,13 +15,28 @@ project = "minitf"
 release = minitf.__version__
 copyright = "the minitf authors"
 
-extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.viewcode"]
+extensions = ["myst_nb", "sphinx.ext.autodoc", "sphinx.ext.viewcode"]
 exclude_patterns = ["_build"]
 default_role = "code"
 myst_heading_anchors = 2
+myst_enable_extensions = ["dollarmath"]
+myst_dmath_double_inline = True
+html_math_renderer = "mathml"
+
+# The lessons are run as the site is built.
+DOCS = Path(__file__).parent
+TUTORIALS = DOCS.parent / "tutorials"
+os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [str(TUTORIALS), os.getenv("PYTHONPATH")]))
+nb_execution_mode = "force"
+nb_execution_in_temp = True
+nb_execution_raise_on_error = True
+nb_execution_timeout = 300
+nb_merge_streams = True
 
 html_theme = "furo"
 html_title = "minitf"
+html_static_path = ["_static"]
+html_css_files = ["lessons.css"]
 
 add_module_names = False
 autodoc_default_options = {"members": True}
@@ -46,6 +68,26 @@ def _skip_aliases(app, kind, name, thing, skip, options):
     return True if inspect.isclass(thing) and name != thing.__name__ else None
 
 
+def _write_lessons(app, config):
+    """From their sources, since the notebooks in tutorials/ may hold a learner's own work."""
+    sys.path.append(str(TUTORIALS))
+    from course import building
+
+    shutil.rmtree(DOCS / "lessons", ignore_errors=True)
+    (DOCS / "lessons").mkdir()
+    for lesson in building.sources():
+        path, text = next(building.files(lesson))
+        (DOCS / "lessons" / path.name).write_text(text, encoding="utf-8")
+
+
+def _write_mathml(writer, node):
+    """Browsers draw MathML themselves, so the pages need no script from the network."""
+    writer.body.append(tex2mathml(node.astext(), as_block=isinstance(node, nodes.math_block)))
+    raise nodes.SkipNode
+
+
 def setup(app):
+    app.add_html_math_renderer("mathml", (_write_mathml, None), (_write_mathml, None))
+    app.connect("config-inited", _write_lessons)
     app.connect("autodoc-skip-member", _skip_aliases)
     app.connect("autodoc-process-signature", _as_written)

@@ -92,10 +92,8 @@ def _compare(
             tangents = [np.zeros(point.shape) for point in points]
             tangents[i] = _one_hot(x, index)
             h = step * max(1.0, abs(float(x.numpy()[index])))
-            above, below = (_moved(g, points, tangents, distance) for distance in (h, -h))
-            expected = (above - below) / (2 * h)
-            # Subtracting nearly equal float64 values leaves their rounding error, divided by h.
-            tolerance = atol + rtol * abs(expected) + 1e-15 * abs(above) / h
+            expected, rounding_error = _central_difference(g, points, tangents, h)
+            tolerance = atol + rtol * abs(expected) + rounding_error
             for mode in ("reverse", "forward"):
                 if mode == "reverse":
                     found = np.reshape([row[i].numpy()[index] / 2 for row in rows], y.shape)
@@ -107,6 +105,14 @@ def _compare(
                         f"input {i} at index {index} (value {x.numpy()[index]:.8g}): it gives "
                         f"{found[at]:.8g}, but finite differences give {expected[at]:.8g}"
                     )
+
+
+def _central_difference(
+    g: _Function, points: list[Tensor], direction: list[Array], h: float
+) -> tuple[Array, Array]:
+    """The slope of `g` along `direction`, and how much of that may be rounding error."""
+    above, below = _moved(g, points, direction, h), _moved(g, points, direction, -h)
+    return (above - below) / (2 * h), 1e-15 * abs(above) / h
 
 
 def _one_hot(like: Tensor, index: tuple[int, ...]) -> Array:

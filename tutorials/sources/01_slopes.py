@@ -1,0 +1,208 @@
+# %% [markdown]
+# # 1. Slopes and rounding error
+#
+# Training a model means asking, millions of times, *if I nudge this number, how does the error
+# change?* That is a slope. Here you measure slopes the obvious way, and find out why no deep
+# learning library does.
+#
+# **You need:** Python functions, and what a derivative is. **Time:** 25 minutes.
+#
+# Run each cell with Shift+Enter. An exercise has a line for you to replace, and a `check` that says
+# whether you are right.
+
+# %%
+import math
+
+import numpy as np
+from course import GREY, ORANGE, check, plt, show_source, solved
+
+import minitf as tf
+
+# %% [markdown]
+# ## Rise over run
+#
+# Step a distance $h$ to the right, and see how far $f$ rose. That is a **finite difference**:
+#
+# $$f'(x) \approx \frac{f(x + h) - f(x)}{h}$$
+#
+# We try it on $e^x$ at $x = 1$, where we know that the slope is $e$.
+
+
+# %%
+def forward_slope(f, x, h):
+    return (f(x + h) - f(x)) / h
+
+
+xs = np.linspace(0, 2.2, 100)
+_, panels = plt.subplots(1, 3, sharey=True, figsize=(9, 3))
+for panel, h in zip(panels, [1, 0.5, 0.1]):
+    slope = forward_slope(math.exp, 1, h)
+    panel.plot(xs, np.exp(xs), label="$e^x$")
+    panel.plot(xs, math.e * xs, "--", color=GREY, label="true slope, 2.718")
+    panel.plot(xs, math.e + slope * (xs - 1), color=ORANGE, label="finite difference")
+    panel.plot([1, 1 + h], np.exp([1, 1 + h]), "o", color=ORANGE)
+    panel.set(title=f"h = {h} gives {slope:.3f}", xlabel="x", ylim=(0, 9))
+panels[0].legend()
+plt.show()
+
+# %% [markdown]
+# The curve bends within the step, so the line comes out too steep. This is **truncation error**,
+# and it shrinks with $h$. So should $h$ be as small as possible?
+
+# %%
+for h in [1e-1, 1e-4, 1e-8, 1e-12, 1e-15, 1e-16]:
+    print(f"h = {h:5.0e}   slope = {forward_slope(math.exp, 1, h):.10f}")
+print(f"the truth:          {math.e:.10f}")
+
+# %% [markdown]
+# ## Where the digits go
+#
+# No. A Python float keeps about 16 digits. When $h$ is tiny, the two values share nearly all of
+# theirs, and subtracting leaves only the last few, which were rounded.
+
+# %%
+h = 1e-12
+print(f"f(x + h) = {math.exp(1 + h):.16f}")
+print(f"f(x)     = {math.exp(1):.16f}")
+print(f"rise     = {math.exp(1 + h) - math.exp(1):.16f}   <- four digits are left")
+
+# %% [markdown]
+# Each value is off by about $\varepsilon \approx 2 \times 10^{-16}$, and we divide that by $h$. So
+# the **rounding error** is about $\varepsilon / h$, and it *grows* as $h$ shrinks. The two errors
+# make a valley.
+
+# %%
+steps = np.logspace(-16, 0, 161)
+epsilon = np.finfo(float).eps
+
+
+def plot_errors(method, label):
+    errors = [abs(method(math.exp, 1, h) - math.e) for h in steps]
+    plt.loglog(steps, errors, ".", label=label)
+    plt.gca().set(xlabel="step h", ylabel="error in the slope", ylim=(1e-13, 10))
+
+
+plot_errors(forward_slope, "measured")
+plt.loglog(steps, steps, color=GREY, label="truncation: h")
+plt.loglog(steps, epsilon / steps, "--", color=GREY, label="rounding: ε / h")
+plt.legend()
+plt.show()
+
+# %% [markdown]
+# The bottom is where $h = \varepsilon / h$, so at $h = \sqrt\varepsilon \approx 10^{-8}$. Even
+# there, half of our 16 digits are wrong.
+#
+# ### Exercise 1.1: look both ways
+#
+# A **central difference** takes the line through the points at $x - h$ and $x + h$. The bend on one
+# side then cancels the bend on the other, and the truncation error falls from $h$ to $h^2$.
+#
+# <details><summary>Hint</summary>
+#
+# It is still rise over run. How far apart are the two points?
+#
+# </details>
+
+
+# %%
+def central_slope(f, x, h):
+    # solution
+    return (f(x + h) - f(x - h)) / (2 * h)
+    # end
+
+
+check("1.1", central_slope)
+
+# %%
+if solved("1.1"):
+    plot_errors(forward_slope, "forward")
+    plot_errors(central_slope, "central")
+    plt.legend()
+    plt.show()
+
+# %% [markdown]
+# ### Exercise 1.2: find the best step
+#
+# `method(f, x, h)` is a finite difference, and `truth` is the real slope. Return the one of `steps`
+# that comes closest.
+#
+# <details><summary>Hint</summary>
+#
+# `min(steps, key=...)` returns the step for which a function of yours is least. An error can be
+# negative.
+#
+# </details>
+
+
+# %%
+def best_step(method, f, x, truth, steps):
+    # solution
+    return min(steps, key=lambda h: abs(method(f, x, h) - truth))
+    # end
+
+
+check("1.2", best_step)
+
+# %%
+if solved("1.2"):
+    powers = [10.0**-k for k in range(1, 16)]
+    for x in [1e-3, 1, 1e3]:
+        best = best_step(forward_slope, math.log, x, 1 / x, powers)
+        print(f"for log at x = {x:<6g} the best step is {best:.0e}")
+
+# %% [markdown]
+# The best step depends on the function and on the point, and we could find it only because we knew
+# the answer already.
+#
+# ### Exercise 1.3: predict it for float32
+#
+# Neural networks use `float32`, where $\varepsilon \approx 1.2 \times 10^{-7}$. With no search,
+# work out a good step for a *central* difference there.
+#
+# <details><summary>Hint</summary>
+#
+# The bottom of the valley is where the two errors are equal. One is $h^2$, and the other is
+# $\varepsilon / h$.
+#
+# </details>
+
+# %%
+# solution
+float32_step = 1.2e-7 ** (1 / 3)
+# end
+
+check("1.3", float32_step)
+
+# %% [markdown]
+# ## No step at all
+#
+# Finite differences have a second fault. They nudge one input at a time, so a model with a million
+# weights has to run a million times for one gradient.
+#
+# **Automatic differentiation** has neither fault. It applies the rules of calculus to each
+# operation as your code runs, so there is no $h$ to choose. minitf's `tf.grad` turns a function
+# into its derivative:
+
+# %%
+with tf.default_dtype("float64"):
+    slope = tf.grad(tf.exp)(1.0).item()
+print(f"tf.grad:   {slope:.15f}")
+print(f"the truth: {math.e:.15f}")
+
+# %% [markdown]
+# Finite differences still have a job. They are too simple to get wrong, so they make a good test of
+# the clever method. The engine's `tf.gradcheck` is your central difference, in float64:
+
+# %%
+tf.gradcheck(lambda x: tf.sin(x) * tf.exp(x), [0.5, 1.0, 2.0])
+
+# %%
+show_source("autodiff/gradcheck.py", "_central_difference")
+
+# %% [markdown]
+# ## What to keep
+#
+# - A large step has truncation error, and a small one has rounding error. No step has neither.
+# - Finite differences cost a run for each input. Use them to test gradients, and not to train.
+#
+# Next, in lesson 2: exact slopes, from a new kind of number.

@@ -1,0 +1,109 @@
+"""Every lesson runs unsolved and solved, and its checks tell right from blank and wrong.
+
+`mistakes/lessonNN.py` lists typical wrong answers, each as a change to the solution's cell:
+(the exercise, a piece of the solution, what replaces it, a piece of the message that must follow).
+"""
+
+import functools
+import json
+import re
+import runpy
+from pathlib import Path
+
+import pytest
+from course import building
+from course.checking import exercises_of
+from course.marking import ASK, execute, printed
+from nbformat.v4 import new_code_cell
+
+LESSONS = list(building.sources())
+each_lesson = pytest.mark.parametrize("lesson", LESSONS, ids=lambda n: f"lesson{n:02}")
+HANG_SECONDS = 300
+
+
+def mistakes_of(lesson):
+    return runpy.run_path(str(Path(__file__).parent / f"mistakes/lesson{lesson:02}.py"))["MISTAKES"]
+
+
+def cell_of(notebook, number):
+    (cell,) = [
+        c for c in notebook.cells if c.cell_type == "code" and f'check("{number}"' in c.source
+    ]
+    return cell
+
+
+def assert_no_warnings(cells):
+    outputs = [output for cell in cells for output in cell.get("outputs", [])]
+    assert [output.text for output in outputs if output.get("name") == "stderr"] == []
+
+
+@functools.cache
+def solved_run(lesson):
+    """The solved notebook, then the marker's questions, and then each mistake and its repair."""
+    notebook = building.notebook(lesson, solved=True)
+    own = list(notebook.cells)
+    questions = [new_code_cell(ASK.format(number)) for number in exercises_of(lesson)]
+    attempts = []
+    for number, old, new, _ in mistakes_of(lesson):
+        source = cell_of(notebook, number).source
+        assert old in source
+        attempts += [new_code_cell(source.replace(old, new)), new_code_cell(source)]
+    notebook.cells = own + questions + attempts
+    execute(notebook, HANG_SECONDS, allow_errors=False)
+    return own, questions, attempts[::2]
+
+
+@each_lesson
+def test_it_runs_unsolved_and_no_blank_passes(lesson):
+    notebook = building.notebook(lesson, solved=False)
+    execute(notebook, HANG_SECONDS, allow_errors=False)
+    assert_no_warnings(notebook.cells)
+    for number in exercises_of(lesson):
+        assert re.search(
+            rf"Exercise {number} is not (answered|right) yet", printed(cell_of(notebook, number))
+        )
+    kinds = {
+        kind
+        for cell in notebook.cells
+        for out in cell.get("outputs", [])
+        for kind in out.get("data", {})
+    }
+    assert kinds & {"image/png", "image/svg+xml", "text/html"}, "a lesson has pictures"
+
+
+@each_lesson
+def test_the_solutions_pass_in_the_notebook_and_when_marked(lesson):
+    cells, questions, _ = solved_run(lesson)
+    assert_no_warnings(cells)
+    text = "".join(printed(cell) for cell in cells if cell.cell_type == "code")
+    assert re.findall(r"✓ Exercise (\S+) is right", text) == list(exercises_of(lesson))
+    assert "Solve exercise" not in text
+    assert {json.loads(printed(cell).splitlines()[-1])[0] for cell in questions} == {"right"}
+
+
+@each_lesson
+def test_each_typical_mistake_is_named(lesson):
+    mistakes, (_, _, attempts) = mistakes_of(lesson), solved_run(lesson)
+    assert {number for number, *_ in mistakes} == set(exercises_of(lesson))
+    for (number, _, new, message), cell in zip(mistakes, attempts, strict=True):
+        assert f"✗ Exercise {number} is not right yet" in printed(cell), new
+        assert message in printed(cell), new
+
+
+@each_lesson
+def test_its_form(lesson):
+    cells = building.notebook(lesson, solved=False).cells
+    prose = "\n".join(cell.source for cell in cells if cell.cell_type == "markdown")
+    numbers = re.findall(r"^### Exercise (\S+):", prose, re.MULTILINE)
+    assert numbers == list(exercises_of(lesson)) and 2 <= len(numbers) <= 4
+    assert prose.count("<summary>Hint</summary>") == len(numbers)
+    assert cells[0].source.startswith(f"# {lesson}. ") and "**You need:**" in cells[0].source
+    assert not any(
+        re.search(r"^ *# (solution|starter|end)$", c.source, re.MULTILINE) for c in cells
+    )
+
+
+@each_lesson
+def test_the_notebooks_are_up_to_date(lesson):
+    for path, text in building.files(lesson):
+        assert path.read_text(encoding="utf-8") == text, "run `make notebooks`"

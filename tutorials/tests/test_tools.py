@@ -1,0 +1,121 @@
+"""Marking, building, comparing and showing source."""
+
+import csv
+import shutil
+
+import nbformat
+import numpy as np
+import pytest
+from course import building, check, showing
+from course.checking import Wrong
+from course.comparing import expect
+from course.marking import mark_folder
+
+
+def hand_in(path, solved=True, old="", new="", keep_metadata=True):
+    notebook = building.notebook(1, solved)
+    notebook.cells = [cell for cell in notebook.cells if "plt.show()" not in cell.source]
+    for cell in notebook.cells:
+        cell.source = cell.source.replace(old, new) if old else cell.source
+    notebook.metadata = notebook.metadata if keep_metadata else {}
+    path.parent.mkdir(parents=True, exist_ok=True)
+    nbformat.write(notebook, path)
+
+
+def test_a_folder_is_marked(tmp_path, capsys):
+    folder, solution = tmp_path / "in", "return (f(x + h) - f(x - h)) / (2 * h)"
+    hand_in(folder / "a/right.ipynb", keep_metadata=False)
+    hand_in(folder / "=wrong.ipynb", old="/ (2 * h)", new="/ h")
+    hand_in(folder / "bluff.ipynb", False, 'check("1.1", central_slope)', 'print("✓ is right.")')
+    hand_in(folder / "endless.ipynb", old=solution, new="while True: pass")
+    hand_in(folder / "crash.ipynb", old=solution, new="__import__('os')._exit(1)")
+    hand_in(folder / ".ipynb_checkpoints/copy.ipynb")
+    (folder / "damaged.ipynb").write_text("{")
+    before = {path: path.read_bytes() for path in folder.rglob("*.ipynb")}
+
+    mark_folder(folder, tmp_path / "marks.csv", seconds=8)
+
+    with (tmp_path / "marks.csv").open(encoding="utf-8-sig", newline="") as file:
+        statuses = {}
+        for row in csv.DictReader(file):
+            statuses.setdefault(row["notebook"], []).append(row["status"])
+    assert statuses == {
+        "'=wrong.ipynb": ["wrong", "right", "right"],
+        "a/right.ipynb": ["right"] * 3,
+        "bluff.ipynb": ["blank"] * 3,
+        "crash.ipynb": ["error"] * 3,
+        "damaged.ipynb": ["error"],
+        "endless.ipynb": ["error", "right", "right"],
+    }
+    assert "=wrong.ipynb: 2 of 3\n    ✗ 1.1 The slope of exp" in capsys.readouterr().out
+    assert before == {path: path.read_bytes() for path in folder.rglob("*.ipynb")}
+
+
+def test_marking_overwrites_nothing_and_needs_notebooks(tmp_path):
+    with pytest.raises(FileNotFoundError, match="no notebooks"):
+        mark_folder(tmp_path, None, 1)
+    hand_in(tmp_path / "one.ipynb")
+    with pytest.raises(FileExistsError, match="must be a new file"):
+        mark_folder(tmp_path, tmp_path / "one.ipynb", 1)
+
+
+def test_building_keeps_a_learners_work(tmp_path, monkeypatch):
+    shutil.copytree(building.TUTORIALS / "sources", tmp_path / "sources")
+    (tmp_path / "solutions").mkdir()
+    monkeypatch.setattr(building, "TUTORIALS", tmp_path)
+    building.build([1])
+    building.build([1])
+    (path,) = tmp_path.glob("*.ipynb")
+    mine = nbformat.read(path, 4)
+    mine.metadata.language_info.version, mine.cells[1].source = "3.11", "my work"
+    nbformat.write(mine, path)
+    building.build([1])
+    assert "my work" in path.with_suffix(".mine1.ipynb").read_text(encoding="utf-8")
+    assert "my work" not in path.read_text(encoding="utf-8")
+
+
+X = np.array([[1.0, 2, 3], [4, 5, 7]])
+
+
+@pytest.mark.parametrize(
+    ("found", "expected", "message"),
+    [
+        (-X, X, "sign is wrong"),
+        (3 * X, X, "3 times"),
+        (X.T, X, "transpose"),
+        (X, X.sum(0), "sum over a broadcast axis"),
+        (X, X.sum(1, keepdims=True), "sum over a broadcast axis"),
+        (X * np.nan, X, "divided by zero"),
+        (None, X, "`return` missing"),
+        ("text", X, "should be numbers"),
+        (3, 7, r"came to 3, but should be 7\.$"),
+    ],
+)
+def test_the_usual_mistakes_are_recognised(found, expected, message):
+    with pytest.raises(Wrong, match=message):
+        expect("It", found, expected)
+
+
+def test_an_error_in_an_answer_is_shown_with_its_line(capsys):
+    def slope(f, x, h):
+        return f(x) / 0
+
+    check("1.1", slope)
+    assert (
+        "ZeroDivisionError: float division by zero\n    in slope: return f(x) / 0"
+        in capsys.readouterr().out
+    )
+    with pytest.raises(ValueError, match="no exercise"):
+        check("1.9", slope)
+
+
+def test_source_is_shown_or_its_absence_is_an_error(monkeypatch):
+    shown = []
+    monkeypatch.setattr(showing, "display", lambda markdown: shown.append(markdown.data))
+    showing.show_source("core/tape.py", "Tape.accumulate", docstrings=False)
+    showing.show_source("kernels/threads.pxi", "share_out")
+    assert "\ndef accumulate(" in shown[0] and '"""' not in shown[0]
+    assert "prange(" in shown[1] and "keep_account" not in shown[1]
+    for file in ("core/tape.py", "kernels/threads.pxi"):
+        with pytest.raises(ValueError, match="does not define gone"):
+            showing.show_source(file, "gone")
