@@ -23,7 +23,6 @@ from minitf.backends import get_backend as get_backend
 from minitf.backends import get_num_threads as get_num_threads
 from minitf.backends import set_backend as set_backend
 from minitf.backends import set_num_threads as set_num_threads
-from minitf.core import lazy as _lazy
 from minitf.core import methods as _methods
 from minitf.core.dtypes import default_dtype as default_dtype
 from minitf.core.forward_mode import jvp as jvp
@@ -77,6 +76,7 @@ from minitf.runtime.debugging import *
 from minitf.runtime.memory import *
 from minitf.runtime.printing import *
 from minitf.runtime.profiling import *
+from minitf.support import lazy as _lazy
 from minitf.train import AdadeltaOptimizer as AdadeltaOptimizer
 from minitf.train import AdagradOptimizer as AdagradOptimizer
 from minitf.train import AdamaxOptimizer as AdamaxOptimizer

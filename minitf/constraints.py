@@ -1,10 +1,10 @@
 """Bounds on weights. Each class also answers to its snake_case name."""
 
-from minitf.core.javascript import javascript_module as _javascript_module
 from minitf.layers.constraining import MaxNorm as MaxNorm
 from minitf.layers.constraining import MinMaxNorm as MinMaxNorm
 from minitf.layers.constraining import NonNeg as NonNeg
 from minitf.layers.constraining import UnitNorm as UnitNorm
+from minitf.support.javascript import javascript_module as _javascript_module
 
 non_neg = NonNeg
 max_norm = MaxNorm

@@ -1,6 +1,5 @@
 """The first values of weights. Each class also answers to its snake_case name."""
 
-from minitf.core.javascript import javascript_module as _javascript_module
 from minitf.layers.initializing import Constant as Constant
 from minitf.layers.initializing import GlorotNormal as GlorotNormal
 from minitf.layers.initializing import GlorotUniform as GlorotUniform
@@ -17,6 +16,7 @@ from minitf.layers.initializing import RandomUniform as RandomUniform
 from minitf.layers.initializing import TruncatedNormal as TruncatedNormal
 from minitf.layers.initializing import VarianceScaling as VarianceScaling
 from minitf.layers.initializing import Zeros as Zeros
+from minitf.support.javascript import javascript_module as _javascript_module
 
 zeros = Zeros
 ones = Ones

@@ -1,6 +1,6 @@
 """Loss functions."""
 
-from minitf.core.javascript import javascript_module as _javascript_module
 from minitf.ops.losses import *
+from minitf.support.javascript import javascript_module as _javascript_module
 
 _javascript_module(__name__)

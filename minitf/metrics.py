@@ -1,6 +1,5 @@
 """Scores of predictions against labels, as functions of `(y_true, y_pred)`."""
 
-from minitf.core.javascript import javascript_module as _javascript_module
 from minitf.layers.loss_functions import (
     binary_crossentropy,
     categorical_crossentropy,
@@ -20,6 +19,7 @@ from minitf.layers.metric_functions import (
     sparse_top_k_categorical_accuracy,
     top_k_categorical_accuracy,
 )
+from minitf.support.javascript import javascript_module as _javascript_module
 
 mse = MSE = mean_squared_error
 mae = MAE = mean_absolute_error

@@ -1,9 +1,9 @@
 """Penalties on weights. Each class also answers to its snake_case name."""
 
-from minitf.core.javascript import javascript_module as _javascript_module
 from minitf.layers.regularizing import L1 as L1
 from minitf.layers.regularizing import L1L2 as L1L2
 from minitf.layers.regularizing import L2 as L2
+from minitf.support.javascript import javascript_module as _javascript_module
 
 l1 = L1
 l2 = L2

@@ -28,6 +28,7 @@ LAYERS = [  # each may import itself and those after it
     "autodiff",
     "core",
     "backends",
+    "support",
 ]
 
 

@@ -11,7 +11,7 @@ from typing import NoReturn
 import minitf as tf
 from minitf.cli import demo, export, info, predict, summary
 from minitf.cli.arguments import UsageError
-from minitf.layers.progress import printable
+from minitf.support.text import printable
 
 FAILED, MISUSED = 1, 2
 INTERRUPTED, PIPE_CLOSED = 130, 141  # what a shell reports for SIGINT and SIGPIPE

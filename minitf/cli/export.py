@@ -9,7 +9,7 @@ from pathlib import Path
 import minitf as tf
 from minitf.cli.arguments import UsageError, add_model, positive
 from minitf.cli.ports import Port, ports, split_name
-from minitf.layers.progress import encodable, printable
+from minitf.support.text import encodable, printable
 
 
 def _source_file(text: str) -> Path:

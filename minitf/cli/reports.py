@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from minitf.cli.ports import Array
-from minitf.layers.progress import printable
+from minitf.support.text import printable
 
 TABLE_VALUES = 12  # a table sums up an output that has more
 NUMBER_WIDTH = 7  # a sign, a point and five digits

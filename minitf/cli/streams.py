@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import os
-import secrets
 import shutil
 import sys
 from collections.abc import Iterable, Iterator
@@ -13,6 +12,8 @@ from time import monotonic
 from typing import Self, TextIO, TypeVar
 
 from minitf.layers.progress import BAR_WIDTH, REDRAW_SECONDS, duration
+from minitf.support.files import replacing
+from minitf.support.text import encodable
 
 T = TypeVar("T")
 
@@ -27,23 +28,8 @@ def destination(path: Path | None) -> Iterator[TextIO]:
         with path.open("w", encoding="utf-8") as stream:
             yield stream
         return
-    target = path.resolve()  # a link stays a link
-    draft = target.with_name(f".minitf-{secrets.token_hex(6)}.tmp")
-    try:
-        with draft.open("x", encoding="utf-8") as stream:
-            if target.exists():
-                shutil.copymode(target, draft)
-            yield stream
-            stream.flush()
-            os.fsync(stream.fileno())
-        os.replace(draft, target)
-    except OSError as error:
-        if error.filename == str(draft):
-            error.filename = str(path)
-        raise
-    finally:
-        with contextlib.suppress(OSError):
-            draft.unlink()
+    with replacing(path) as stream:
+        yield stream
 
 
 def _is_standard_output(path: Path) -> bool:
@@ -81,10 +67,10 @@ class ProgressBar:
 
     def write(self, lines: str) -> None:
         """Write whole lines of results, with escapes for what the stream cannot encode."""
-        encoding, bar = self._out.encoding or "utf-8", self._line
+        bar = self._line
         if self._shares_screen:
             self._draw("")
-        self._out.write(lines.encode(encoding, "backslashreplace").decode(encoding))
+        self._out.write(encodable(lines, self._out))
         if self._shares_screen:
             self._out.flush()
             self._draw(bar)

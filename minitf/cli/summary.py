@@ -7,7 +7,7 @@ import argparse
 import minitf as tf
 from minitf.cli.arguments import add_model
 from minitf.cli.ports import labels_of, ports
-from minitf.layers.progress import encodable, printable
+from minitf.support.text import encodable, printable
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

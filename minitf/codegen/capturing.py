@@ -18,12 +18,12 @@ from minitf.backends.numpy_arrays import as_array
 from minitf.codegen.kernels import KERNELS
 from minitf.codegen.program import Buffer, Operation, Program, View, whole
 from minitf.core import trees
-from minitf.core.origin import origin
 from minitf.core.primitive import already_known
 from minitf.core.tensor import Tensor
+from minitf.support.origin import origin
+from minitf.support.text import clipped
 from minitf.visual.spelling import identifier, is_built_in
 from minitf.visual.steps import Node, Step
-from minitf.visual.text import printable
 from minitf.visual.tracing import Names, Trace
 
 DTYPES = ("float32", "float64", "int32", "bool")
@@ -143,7 +143,7 @@ class _Builder:
         op = "identity" if primitive.forward is already_known else step.op
         is_known = op in VIEWS or op in KERNELS or op == "reshape"
         if primitive.forward is not already_known and not (is_known and is_built_in(primitive)):
-            raise _refusal(step, f"the op {printable(op)!r}")
+            raise _refusal(step, f"the op {clipped(op)!r}")
         sources = _sources(step, self._trace)
         for node in (*sources, step.output):
             if node.value.dtype not in DTYPES:

@@ -30,7 +30,7 @@ from minitf.io.graph.nodes import parse_port
 from minitf.layers.batches import as_inputs
 from minitf.layers.models import Model
 from minitf.layers.symbolic import one_or_list
-from minitf.visual.files import write_atomically
+from minitf.support.files import write_atomically
 
 
 def export(

@@ -9,7 +9,8 @@ from collections.abc import Callable, Iterable, Sequence
 from minitf.codegen.code import Code, is_literal
 from minitf.codegen.kernels import write_operation
 from minitf.codegen.program import Buffer, Operation, Program, View
-from minitf.visual.text import printable, show_shape
+from minitf.support.text import clipped
+from minitf.visual.text import show_shape
 from minitf.visual.tracing import Names
 
 WIDTH = 100
@@ -46,7 +47,7 @@ def list_operations(
 
 def remark(operation: Operation) -> str:
     """The comment beside a call."""
-    return f"{show_shape(operation.output.shape)} {printable(operation.label, 40)}".strip()
+    return f"{show_shape(operation.output.shape)} {clipped(operation.label, 40)}".strip()
 
 
 def description(program: Program, type_name: Callable[[str], str]) -> list[str]:
@@ -55,11 +56,11 @@ def description(program: Program, type_name: Callable[[str], str]) -> list[str]:
     def row(x: View, name: str = "") -> str:
         return f"{x.buffer.name:<9} {type_name(x.dtype)} {show_shape(x.shape)}  {name}".strip()
 
-    lines = [f"{printable(program.title)}, exported by minitf.", ""]
-    lines += [row(x, printable(name, 60)) for name, x in program.inputs.items()]
+    lines = [f"{clipped(program.title)}, exported by minitf.", ""]
+    lines += [row(x, clipped(name, 60)) for name, x in program.inputs.items()]
     lines += [row(x) for x in program.outputs]
     if program.labels:
-        lines += ["", *(f"class {i}: {printable(text)}" for i, text in enumerate(program.labels))]
+        lines += ["", *(f"class {i}: {clipped(text)}" for i, text in enumerate(program.labels))]
     return lines
 
 

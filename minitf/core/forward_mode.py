@@ -18,7 +18,7 @@ from minitf.core.primitive import Kind, identity
 from minitf.core.recorders import Call, Recorder, Rules, state
 from minitf.core.tape import Tape
 from minitf.core.tensor import Tensor
-from minitf.core.weak import WeakMap
+from minitf.support.weak import WeakMap
 
 
 def jvp(f: Callable[..., Any], xs: Sequence[Any], tangents: Sequence[Any]) -> tuple[Any, Any]:

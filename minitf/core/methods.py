@@ -10,7 +10,7 @@ from __future__ import annotations
 import importlib
 from typing import TYPE_CHECKING
 
-from minitf.core.javascript import HidesAliases, look_up_in_advance
+from minitf.support.javascript import HidesAliases, look_up_in_advance
 
 
 class _Later:

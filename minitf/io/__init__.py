@@ -1,9 +1,9 @@
 """Files in TensorFlow.js's format. For whole models, see `tf.load_model` and `Model.save`."""
 
-from minitf.core.javascript import javascript_module as _javascript_module
 from minitf.io import limits as limits
 from minitf.io.dictionaries import load_weights as load_weights
 from minitf.io.dictionaries import save_weights as save_weights
+from minitf.support.javascript import javascript_module as _javascript_module
 
 __all__ = ["load_weights", "save_weights"]
 

@@ -1,6 +1,5 @@
 """Layers. Each class also answers to its snake_case name: `tf.layers.dense` is `Dense`."""
 
-from minitf.core.javascript import javascript_module as _javascript_module
 from minitf.layers.affine import Dense as Dense
 from minitf.layers.base import Layer as Layer
 from minitf.layers.cells import *
@@ -18,6 +17,7 @@ from minitf.layers.regularization_layers import *
 from minitf.layers.reshaping import *
 from minitf.layers.sequences import *
 from minitf.layers.wrappers import *
+from minitf.support.javascript import javascript_module as _javascript_module
 
 dense = Dense
 input_layer = InputLayer

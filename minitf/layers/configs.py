@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any, Self
 
 from minitf.core.errors import bad_argument, describe
-from minitf.core.javascript import javascript_names
+from minitf.support.javascript import javascript_names
 
 
 @javascript_names

@@ -9,7 +9,7 @@ from typing import TypeAlias
 
 from minitf.backends.interface import Shape
 from minitf.core.tensor import Tensor
-from minitf.core.weak import WeakMap
+from minitf.support.weak import WeakMap
 
 # Given a weight's full name, shape and dtype, its first value.
 WeightSource: TypeAlias = Callable[[str, Shape, str], Tensor]

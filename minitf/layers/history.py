@@ -9,7 +9,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from minitf.layers.progress import printable
+from minitf.support.text import printable
 
 WIDTH, HEIGHT, COLUMNS = 340, 230, 2  # of one panel, and how many go side by side
 LEFT, RIGHT, TOP, BOTTOM = 56, 324, 48, 190  # the edges of the plot within it

@@ -9,11 +9,11 @@ from typing import Any
 
 from minitf.core.arguments import as_choice, as_flag, as_int, as_number
 from minitf.core.errors import bad_argument, describe
-from minitf.core.javascript import javascript_names
 from minitf.core.tensor import Tensor
 from minitf.layers.configs import squashed
 from minitf.layers.history import Logs
 from minitf.layers.symbolic import as_list
+from minitf.support.javascript import javascript_names
 
 EVENTS = [f"on_{span}_{edge}" for span in ("train", "epoch", "batch") for edge in ("begin", "end")]
 _EVENT_NAMED = {squashed(event): event for event in EVENTS} | {

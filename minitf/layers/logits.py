@@ -9,7 +9,7 @@ from __future__ import annotations
 import threading
 
 from minitf.core.tensor import Tensor
-from minitf.core.weak import WeakMap
+from minitf.support.weak import WeakMap
 
 
 class _Notes(threading.local):

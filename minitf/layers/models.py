@@ -14,10 +14,11 @@ from minitf.layers.fitting import Training
 from minitf.layers.history import History
 from minitf.layers.network import Network
 from minitf.layers.objectives import as_optimizer, objectives
-from minitf.layers.progress import encodable, figures
+from minitf.layers.progress import figures
 from minitf.layers.stepping import Stepper, distinct
 from minitf.layers.summaries import summary_lines
 from minitf.layers.symbolic import as_list, one_or_list
+from minitf.support.text import encodable
 
 
 class Model(Network):

@@ -9,20 +9,11 @@ from collections.abc import Callable, Mapping
 from time import monotonic
 from typing import Any
 
+from minitf.support.text import encodable, printable
+
 BAR_WIDTH = 20
 REDRAW_SECONDS = 0.1
 LOG_SECONDS = 30  # a long epoch shows now and then that it is alive
-
-
-def printable(text: object) -> str:
-    """A user's text, with nothing in it that a terminal would obey."""
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in str(text))
-
-
-def encodable(text: str) -> str:
-    """`text`, with escapes for what standard output cannot encode."""
-    encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
-    return text.encode(encoding, "backslashreplace").decode(encoding)
 
 
 class Progress:

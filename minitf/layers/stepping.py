@@ -10,13 +10,13 @@ from minitf.core.errors import bad_argument
 from minitf.core.tape import Tape
 from minitf.core.tensor import Tensor
 from minitf.core.variable import Variable
-from minitf.core.weak import WeakMap
 from minitf.layers.batches import Examples
 from minitf.layers.logits import notes
 from minitf.layers.metric_functions import ratio
 from minitf.layers.network import Network
 from minitf.layers.objectives import Objective
 from minitf.layers.symbolic import as_list, one_or_list
+from minitf.support.weak import WeakMap
 from minitf.train import Optimizer
 
 # What adds up over batches, mostly as (total, count): the penalties, each loss, then each metric.

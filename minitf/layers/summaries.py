@@ -5,8 +5,8 @@ from __future__ import annotations
 from itertools import pairwise
 
 from minitf.layers.network import Network
-from minitf.layers.progress import printable
 from minitf.layers.symbolic import Connection, as_list
+from minitf.support.text import printable
 
 
 def summary_lines(model: Network) -> list[str]:

@@ -11,12 +11,12 @@ from minitf.backends.numpy_backend import as_array
 from minitf.core.arguments import as_flag, as_int, as_number
 from minitf.core.convert import TensorLike, as_float, float_beside, from_array
 from minitf.core.errors import bad_argument
-from minitf.core.javascript import javascript_names
 from minitf.core.primitive import Primitive
 from minitf.core.tensor import Tensor
 from minitf.ops import arithmetic
 from minitf.ops.allocation import allocating
 from minitf.ops.comparison import where
+from minitf.support.javascript import javascript_names
 
 __all__ = ["non_max_suppression", "non_max_suppression_padded", "non_max_suppression_with_score"]
 

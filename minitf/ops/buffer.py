@@ -14,8 +14,8 @@ from minitf.core.arrays import to_array
 from minitf.core.convert import from_array
 from minitf.core.dtypes import as_dtype, defaults
 from minitf.core.errors import AllocationError, bad_argument
-from minitf.core.javascript import javascript_names
 from minitf.core.tensor import Tensor
+from minitf.support.javascript import javascript_names
 
 
 @javascript_names

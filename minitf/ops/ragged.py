@@ -18,7 +18,6 @@ from minitf.core.arguments import as_int, as_ints
 from minitf.core.convert import TensorLike, as_indices, as_real, as_tensor, float_beside
 from minitf.core.dtypes import promote
 from minitf.core.errors import bad_argument, describe
-from minitf.core.javascript import javascript_names
 from minitf.core.tensor import Tensor
 from minitf.ops.allocation import allocating
 from minitf.ops.fillers import as_filler
@@ -26,6 +25,7 @@ from minitf.ops.gathering import check_indices, take
 from minitf.ops.joining import concat
 from minitf.ops.row_partitions import read_nested_splits, read_partitions
 from minitf.ops.row_splits import index_tensor, rows_and_columns, splits_of
+from minitf.support.javascript import javascript_names
 
 __all__ = ["ragged_gather", "ragged_range", "ragged_tensor_to_tensor"]
 

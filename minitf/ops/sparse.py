@@ -13,7 +13,6 @@ from minitf.core import layout
 from minitf.core.arguments import as_ints
 from minitf.core.convert import TensorLike, as_indices, as_real, as_tensor, from_array
 from minitf.core.errors import bad_argument, describe
-from minitf.core.javascript import javascript_names
 from minitf.core.primitive import Primitive
 from minitf.core.tensor import Tensor
 from minitf.ops.allocation import allocating
@@ -21,6 +20,7 @@ from minitf.ops.fillers import as_filler
 from minitf.ops.gathering import check_indices, scatter_add, take
 from minitf.ops.joining import concat
 from minitf.ops.row_splits import as_index_vector, index_tensor, read_ascending
+from minitf.support.javascript import javascript_names
 
 __all__ = ["sparse_fill_empty_rows", "sparse_reshape", "sparse_segment_mean", "sparse_segment_sum"]
 

@@ -13,12 +13,12 @@ from minitf.backends.numpy_backend import as_array
 from minitf.core.arguments import as_flag, as_int, as_ints
 from minitf.core.convert import TensorLike, as_tensor, from_array
 from minitf.core.errors import bad_argument, describe
-from minitf.core.javascript import javascript_names
 from minitf.core.primitive import Primitive
 from minitf.core.tensor import Tensor
 from minitf.ops import javascript_regex
 from minitf.ops.farmhash import fingerprint64
 from minitf.ops.row_splits import index_tensor, read_ascending, rows_and_columns, splits_of
+from minitf.support.javascript import javascript_names
 
 __all__ = ["static_regex_replace", "string_ngrams", "string_split", "string_to_hash_bucket_fast"]
 

@@ -13,11 +13,11 @@ import numpy as np
 from minitf.backends.numpy_backend import as_array
 from minitf.core import recorders
 from minitf.core.arguments import as_flag
-from minitf.core.origin import Origin, origin
 from minitf.core.primitive import Kind
 from minitf.core.recorders import Call, Recorder, state
 from minitf.core.tensor import Tensor
-from minitf.core.weak import WeakMap
+from minitf.support.origin import Origin, origin
+from minitf.support.weak import WeakMap
 
 __all__ = ["debug_nans", "enable_debug_mode"]
 

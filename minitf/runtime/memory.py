@@ -13,10 +13,10 @@ from typing import Any, NamedTuple, TypeVar, overload
 
 from minitf.core.boundary import require_function
 from minitf.core.errors import bad_argument, describe
-from minitf.core.javascript import javascript_names
 from minitf.core.recorders import state
 from minitf.core.tensor import Tensor
 from minitf.core.variable import Variable
+from minitf.support.javascript import javascript_names
 
 __all__ = ["dispose", "dispose_variables", "keep", "memory", "tidy"]
 

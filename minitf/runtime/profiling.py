@@ -11,10 +11,10 @@ from typing import Any, NamedTuple
 
 from minitf.backends.interface import Shape
 from minitf.core.boundary import require_function
-from minitf.core.javascript import javascript_names
-from minitf.core.origin import origin
 from minitf.core.recorders import Call, Recorder
 from minitf.runtime.memory import memory
+from minitf.support.javascript import javascript_names
+from minitf.support.origin import origin
 
 __all__ = ["profile", "time"]
 

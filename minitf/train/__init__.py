@@ -1,6 +1,6 @@
 """Optimizers."""
 
-from minitf.core.javascript import javascript_module as _javascript_module
+from minitf.support.javascript import javascript_module as _javascript_module
 from minitf.train.adaptive import (
     AdadeltaOptimizer,
     AdagradOptimizer,

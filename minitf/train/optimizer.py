@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from minitf.autodiff.variable_grads import VariableMap, differentiate_variables
-from minitf.core import boundary, javascript
+from minitf.core import boundary
 from minitf.core.arguments import as_flag, as_int, as_number
 from minitf.core.convert import as_numeric, from_array
 from minitf.core.dtypes import FLOATS, default_dtype
@@ -22,6 +22,7 @@ from minitf.core.variable import Variable
 from minitf.ops.creation import zeros
 from minitf.ops.fusion import has_fused_kernels, may_fuse, run_fused
 from minitf.runtime.memory import living_tensors
+from minitf.support import javascript
 from minitf.train.slots import NamedTensor, Slots, State, own
 
 EPSILON = 1e-7  # keeps a divisor above 0; the value that TensorFlow.js uses on a CPU

@@ -11,11 +11,12 @@ import numpy as np
 from minitf.backends.numpy_backend import as_array
 from minitf.core import trees
 from minitf.core.tensor import Tensor
+from minitf.support.text import clipped
 from minitf.visual.cards import shorten
 from minitf.visual.graph import is_number, receivers
 from minitf.visual.picture import Picture
 from minitf.visual.steps import Node, Step
-from minitf.visual.text import printable, show_shape, show_value
+from minitf.visual.text import show_shape, show_value
 
 if TYPE_CHECKING:
     from minitf.visual.explanation import Explanation
@@ -81,16 +82,16 @@ class Captions:
             "made": self._entries(made, MOST_PER_STEP),
         }
         if step.source:
-            file = printable(os.path.basename(step.source.filename), 40)
+            file = clipped(os.path.basename(step.source.filename), 40)
             slide["place"] = f"{file}, line {step.source.line}"
             if step.groups:
-                slide["place"] += ", in " + " > ".join(printable(g.label, 40) for g in step.groups)
-            slide["source"] = printable(step.source.text)
+                slide["place"] += ", in " + " > ".join(clipped(g.label, 40) for g in step.groups)
+            slide["source"] = clipped(step.source.text)
         return slide
 
     def _entries(self, entries: Sequence[Entry], most: int) -> list[tuple[str, int | None, str]]:
         shown: list[tuple[str, int | None, str]] = [
-            (printable(label), self._grid(x), role) for label, x, role in entries[:most]
+            (clipped(label), self._grid(x), role) for label, x, role in entries[:most]
         ]
         if len(entries) > most:
             shown.append((f"Summarised: {len(entries) - most:,} more are not shown.", None, ""))
@@ -144,7 +145,7 @@ def _given(step: Step, dy_name: str | None) -> list[Entry]:
 
 
 def _words(step: Step) -> tuple[str, str]:
-    name, op = _name(step.output), printable(step.op, 40)
+    name, op = _name(step.output), clipped(step.op, 40)
     if step.kind == "op":
         return op, f"Compute {name}, and record on the tape how it was made."
     if step.kind == "seed":
@@ -181,4 +182,4 @@ def _words(step: Step) -> tuple[str, str]:
 
 
 def _name(node: Node) -> str:
-    return printable(node.name, 40)
+    return clipped(node.name, 40)

@@ -7,10 +7,11 @@ import html
 import math
 import re
 
+from minitf.support.text import clipped
 from minitf.visual.graph import Box, Graph, count_ops, is_number, receivers
 from minitf.visual.placement import Size
 from minitf.visual.steps import Node, Step
-from minitf.visual.text import brief, columns, printable, show_shape
+from minitf.visual.text import brief, columns, show_shape
 
 COLUMN = 7.3  # pixels for a character; fixed-width fonts at 12px are between 6.6 and 7.25
 LINE = 16
@@ -56,7 +57,7 @@ class Cards:
         return "".join(parts), Size(width, y - LINE + 8, title_width)
 
     def _tensor(self, node: Node, width: int, y: int, is_folded: bool) -> str:
-        name, indent = printable(node.name, LONGEST_NAME), MARGIN + LABEL * COLUMN
+        name, indent = clipped(node.name, LONGEST_NAME), MARGIN + LABEL * COLUMN
         origin = "" if is_folded else self._origin(node)
         return (
             f'<g data-node="{self.number[node]}">'
@@ -71,7 +72,7 @@ class Cards:
         )
 
     def _columns(self, node: Node) -> int:
-        heading = f"{printable(node.name, LONGEST_NAME)} {self._origin(node)}  {_shape(node)}"
+        heading = f"{clipped(node.name, LONGEST_NAME)} {self._origin(node)}  {_shape(node)}"
         numbers = [self.brief(node.value), self._gradient(node)]
         numbers += [shown for _, shown in self.history[node]]
         return max(columns(heading), LABEL + max(map(columns, numbers)))
@@ -91,7 +92,7 @@ class Cards:
         # A bare name, as for a random draw, or a formula with a gap says less than the op's name.
         if not 0 < len(formula) <= LONGEST_FORMULA or formula.isidentifier() or "…" in formula:
             formula = self._call(step)
-        return f"= {printable(formula, 2 * LONGEST_FORMULA)}"
+        return f"= {clipped(formula, 2 * LONGEST_FORMULA)}"
 
     def _call(self, step: Step) -> str:
         inputs = step.inputs[:LONGEST_FORMULA]
@@ -102,7 +103,7 @@ class Cards:
 
 
 def title(box: Box) -> str:
-    return printable(box.group.label, LONGEST_NAME) if box.group else ""
+    return clipped(box.group.label, LONGEST_NAME) if box.group else ""
 
 
 def shorten(formula: str) -> str:
@@ -124,7 +125,7 @@ def _at_right(content: str, width: int, y: int) -> str:
 
 
 def _shape(node: Node) -> str:
-    return printable(show_shape(node.shape), 32)
+    return clipped(show_shape(node.shape), 32)
 
 
 def _results(group: Box) -> list[Node]:

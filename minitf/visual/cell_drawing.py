@@ -11,7 +11,7 @@ from pathlib import Path
 
 from minitf.backends.interface import Shape
 from minitf.core.errors import bad_argument, describe
-from minitf.core.javascript import javascript_names
+from minitf.support.javascript import javascript_names
 from minitf.visual.cells import GAP, Excerpt, Plane
 from minitf.visual.text import columns
 

@@ -11,7 +11,8 @@ from minitf.backends.interface import Shape, Strided
 from minitf.core.convert import as_tensor
 from minitf.core.tensor import Tensor
 from minitf.core.variable import Variable
-from minitf.visual.text import columns, printable
+from minitf.support.text import clipped
+from minitf.visual.text import columns
 
 GAP = "…"
 WIDEST_ROW = 16
@@ -26,7 +27,7 @@ def as_shown(value: Any, name: str, op: str) -> Tensor:
 
 
 def kind_of(x: Tensor) -> str:
-    return f"Variable '{printable(str(x.name), 40)}'" if isinstance(x, Variable) else "Tensor"
+    return f"Variable '{clipped(str(x.name), 40)}'" if isinstance(x, Variable) else "Tensor"
 
 
 def position_of(x: Strided, index: Shape) -> int:

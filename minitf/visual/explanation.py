@@ -9,10 +9,10 @@ from typing import Any
 
 from minitf.core import boundary, trees
 from minitf.core.errors import bad_argument, describe
-from minitf.core.javascript import javascript_names
 from minitf.core.recorders import state
+from minitf.support.files import write_atomically
+from minitf.support.javascript import javascript_names
 from minitf.visual import page, python_source
-from minitf.visual.files import write_atomically
 from minitf.visual.formulas import Formulas
 from minitf.visual.narration import NarratedTape
 from minitf.visual.picture import Picture, Unfold

@@ -7,9 +7,9 @@ import json
 import string
 from typing import TYPE_CHECKING, Any
 
+from minitf.support.text import clipped
 from minitf.visual.captions import Captions
 from minitf.visual.picture import Picture, asset
-from minitf.visual.text import printable
 
 if TYPE_CHECKING:
     from minitf.visual.explanation import Explanation
@@ -38,7 +38,7 @@ def document(explanation: Explanation) -> str:
         '<!DOCTYPE html>\n<html lang="en">\n<head>\n<meta charset="utf-8">\n'
         '<meta name="viewport" content="width=device-width, initial-scale=1">\n'
         '<meta name="color-scheme" content="light dark">\n<link rel="icon" href="data:,">\n'
-        f"<title>{html.escape(printable(explanation.name, 60))}, step by step</title>\n</head>\n"
+        f"<title>{html.escape(clipped(explanation.name, 60))}, step by step</title>\n</head>\n"
         f"<body>\n{fragment(explanation, is_alone=True)}</body>\n</html>\n"
     )
 

@@ -11,11 +11,11 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from minitf.core.errors import bad_argument, describe
+from minitf.support.text import clipped
 from minitf.visual import cards
 from minitf.visual.graph import Box, Graph
 from minitf.visual.layers import arrange
 from minitf.visual.placement import LEAST_GAP, PADDING, Placement, Size
-from minitf.visual.text import printable
 
 if TYPE_CHECKING:
     from minitf.visual.explanation import Explanation
@@ -31,7 +31,7 @@ class Picture:
     """A graph with everything in its place."""
 
     def __init__(self, explanation: Explanation, unfold: Unfold = None) -> None:
-        self.name = printable(explanation.name, 60)
+        self.name = clipped(explanation.name, 60)
         self.graph = graph = Graph(explanation)
         self.opened = _groups_to_open(graph, unfold)
         self.wires = arrange(graph)
@@ -137,8 +137,8 @@ def _groups_to_open(graph: Graph, unfold: Unfold) -> set[Box]:
         raise bad_argument("to_svg", "unfold", must, describe(unfold), TypeError)
     labels = {box: box.group.label for box in graph.groups if box.group}
     if unknown := [name for name in names if name not in labels.values()]:
-        must = f"name boxes among {printable(repr(sorted(set(labels.values()))))}"
-        raise bad_argument("to_svg", "unfold", must, printable(repr(unknown[0])))
+        must = f"name boxes among {clipped(repr(sorted(set(labels.values()))))}"
+        raise bad_argument("to_svg", "unfold", must, clipped(repr(unknown[0])))
     named = [box for box, label in labels.items() if label in names]
     return graph.open_at_first().union(*(box.lineage()[1:] for box in named))
 

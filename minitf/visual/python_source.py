@@ -13,9 +13,10 @@ from minitf.backends.numpy_backend import as_array
 from minitf.core import trees
 from minitf.core.dtypes import gradient_dtype
 from minitf.core.tensor import Tensor
+from minitf.support.text import clipped
 from minitf.visual.formulas import Formulas, literal
 from minitf.visual.steps import Source, Step
-from minitf.visual.text import printable, show_shape
+from minitf.visual.text import show_shape
 from minitf.visual.tracing import leaf_paths
 
 if TYPE_CHECKING:
@@ -47,7 +48,7 @@ def to_python(explanation: Explanation) -> str:
     own = [name for name, module in formulas.needs.items() if module is None]
     if omitted:
         parameters += ["*", *omitted]
-    notes = [f"The gradient of {printable(explanation.name, 60)}, for the shapes it was given."]
+    notes = [f"The gradient of {clipped(explanation.name, 60)}, for the shapes it was given."]
     notes += [notice] if too_long else []
     notes += [
         f"Summarised: too large to write out, so pass as keywords: {', '.join(omitted)}."
@@ -101,7 +102,7 @@ def _passes(steps: Sequence[Step], formulas: Formulas) -> Iterator[str]:
 def _cite(source: Source | None) -> str:
     if source is None:
         return "no line of yours"
-    return f"line {source.line}: {printable(source.text, 80)}".removesuffix(": ")
+    return f"line {source.line}: {clipped(source.text, 80)}".removesuffix(": ")
 
 
 def _return(explanation: Explanation, formulas: Formulas) -> list[str]:

@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterator, Mapping
 from types import FrameType
 from typing import Any
 
-from minitf.core.origin import is_library, is_operator
 from minitf.core.tensor import Tensor
+from minitf.support.origin import is_library, is_operator
 from minitf.visual.steps import Group, Source
 
 MAX_DEPTH = 6  # of boxes within boxes; recursion would otherwise nest without end

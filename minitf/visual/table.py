@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from minitf.support.text import clipped
 from minitf.visual.formulas import Formulas
 from minitf.visual.steps import Step
-from minitf.visual.text import brief, columns, printable, show_shape
+from minitf.visual.text import brief, columns, show_shape
 
 _LABELS = {
     "seed": "start",
@@ -25,9 +26,9 @@ def table(steps: Sequence[Step], formulas: Formulas) -> str:
             rows += [""] * bool(rows)
             rows.append(("line", phase, "", "shape", "value" if phase == "forward" else "gradient"))
         place = str(step.source.line) if step.source else ""
-        label = (place, printable(_LABELS.get(step.kind, step.op), 24))
+        label = (place, clipped(_LABELS.get(step.kind, step.op), 24))
         for line in formulas.of(step):
-            formula = printable(str(line).replace("tf.", ""), 60)
+            formula = clipped(str(line).replace("tf.", ""), 60)
             rows.append((*label, formula, show_shape(line.value.shape), brief(line.value)))
             label = ("", "")
     cells = [row for row in rows if isinstance(row, tuple)]

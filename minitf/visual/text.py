@@ -1,4 +1,4 @@
-"""Tensors and users' text in a few characters, for tables and pictures."""
+"""Tensors in a few characters, for tables and pictures."""
 
 from __future__ import annotations
 
@@ -10,12 +10,7 @@ import numpy as np
 from minitf.backends.interface import Shape
 from minitf.backends.numpy_backend import as_array
 from minitf.core.tensor import Tensor
-
-
-def printable(text: str, limit: int = 200) -> str:
-    """`text` on one line and cut to `limit`, with control characters spelled out, as in \\\\n."""
-    shown = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text[: limit + 1])
-    return shown if len(shown) <= limit else shown[: limit - 1] + "…"
+from minitf.support.text import clipped
 
 
 def columns(text: str) -> int:
@@ -30,7 +25,7 @@ def show_shape(shape: Shape) -> str:
 def show_value(value: Any) -> str:
     """One element, to four significant digits."""
     if isinstance(value, str):
-        return printable(repr(value[:40]), 24)
+        return clipped(repr(value[:40]), 24)
     return str(value) if isinstance(value, int) else f"{value + 0:.4g}"  # + 0 turns -0 into 0
 
 

@@ -1,8 +1,8 @@
 import inspect
 
 import minitf as tf
-from minitf.core.origin import origin
 from minitf.core.recorders import Recorder
+from minitf.support.origin import origin
 
 
 class Listener(Recorder):

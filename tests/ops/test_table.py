@@ -131,7 +131,17 @@ def public_functions(namespace=tf, prefix=""):
             and value.__name__ == f"minitf.{name}"
             and namespace is tf
             and name
-            not in ("autodiff", "backends", "cli", "codegen", "core", "ops", "runtime", "visual")
+            not in (
+                "autodiff",
+                "backends",
+                "cli",
+                "codegen",
+                "core",
+                "ops",
+                "runtime",
+                "support",
+                "visual",
+            )
         ):
             found |= public_functions(value, f"{name}.")
     return found

@@ -3,7 +3,6 @@
 import itertools
 import re
 import time
-from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
@@ -212,12 +211,11 @@ def test_save_goes_by_the_suffix(tmp_path):
 
 
 def test_a_failed_save_leaves_the_old_file(tmp_path, monkeypatch):
-    def fill_the_disk(path, data):
-        path.write_text("half")
+    def fill_the_disk(descriptor):
         raise OSError(28, "No space left on device")
 
     (tmp_path / "tape.html").write_text("old")
-    monkeypatch.setattr(Path, "write_bytes", fill_the_disk)
+    monkeypatch.setattr("os.fsync", fill_the_disk)
     with pytest.raises(OSError, match="No space"):
         tf.explain(*scalar()).save(tmp_path / "tape.html")
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]

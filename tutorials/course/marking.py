@@ -18,7 +18,7 @@ from nbclient.exceptions import CellTimeoutError, DeadKernelError
 
 from course.building import TUTORIALS, sources
 from course.checking import exercises_of
-from minitf.visual.text import printable
+from minitf.support.text import printable
 
 ASK = """from course.checking import judge_by_name
 print(__import__("json").dumps(judge_by_name({!r}, globals())))"""

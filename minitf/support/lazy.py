@@ -6,7 +6,7 @@ import importlib
 import sys
 from typing import Any
 
-from minitf.core import javascript
+from minitf.support import javascript
 
 
 def load_on_first_use(package: str, homes: dict[str, str]) -> None:
