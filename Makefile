@@ -3,13 +3,30 @@ BIN := .venv/bin
 KERNELS := $(wildcard minitf/*.pyx minitf/kernels/*)
 SANITIZED := build/sanitize
 
-.PHONY: demo test peers sanitize pyodide lint docs bench dist installs clean
+.PHONY: demo test tutorials notebooks lessons marks peers sanitize pyodide lint docs bench dist installs clean
 
 demo: .venv/has-minitf
 	$(BIN)/python -m minitf demo
 
 test: .venv/has-minitf .venv/has-test
 	$(BIN)/python -m pytest -q
+
+# Jupyter refuses to run as root, as in a container, unless it is told to.
+tutorials: .venv/has-minitf .venv/has-tutorials
+	$(BIN)/jupyter lab --notebook-dir=tutorials $$([ $$(id -u) = 0 ] && echo --allow-root) $(LAB)
+
+# For teachers: tutorials/README.md explains these three.
+notebooks: .venv/has-minitf .venv/has-tutorials
+	PYTHONPATH=tutorials $(BIN)/python -m course build
+
+lessons: .venv/has-minitf .venv/has-test .venv/has-tutorials
+	$(BIN)/python -m pytest -q tutorials/tests
+
+from_home = $(if $(filter ~/%,$(firstword $(1))),$(HOME)/$(1:~/%=%),$(1))
+marks: .venv/has-minitf .venv/has-tutorials
+	$(if $(FOLDER),,$(error say where the notebooks are: make marks FOLDER=handed-in))
+	@PYTHONPATH=tutorials $(BIN)/python -m course mark "$(call from_home,$(FOLDER))" \
+		$(if $(CSV),--csv "$(call from_home,$(CSV))")
 
 # Real TensorFlow.js, Keras and PyTorch, whose tests `make test` otherwise skips. Needs Node and npm.
 peers: .venv/has-peers tests/peers/node_modules/.installed
@@ -40,7 +57,7 @@ pyodide: .venv/has-minitf .venv/has-test .venv/has-dist tests/pyodide/node_modul
 	node tests/pyodide/run.mjs build/pyodide -q $(PYODIDE_TESTS)
 	$(BIN)/python -m pytest -q tests/pyodide/in_chromium.py
 
-lint: .venv/has-minitf .venv/has-lint
+lint: .venv/has-minitf .venv/has-lint .venv/has-tutorials
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -66,7 +83,7 @@ installs: dist .venv/has-test .venv/has-build
 	$(BIN)/python -m pytest -q -n 2 --dist worksteal --confcutdir=tests/installs tests/installs
 
 clean:
-	rm -rf .venv build dist docs/_build *.egg-info tests/*/node_modules
+	rm -rf .venv build dist docs/_build docs/lessons *.egg-info tests/*/node_modules
 	rm -f minitf/*.so minitf/_left_out.json
 
 $(BIN)/python:

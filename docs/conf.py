@@ -15,12 +15,13 @@ project = "minitf"
 release = minitf.__version__
 copyright = "the minitf authors"
 
-extensions = ["myst_nb", "sphinx.ext.autodoc", "sphinx.ext.viewcode"]
+extensions = ["myst_nb", "sphinx_copybutton", "sphinx.ext.autodoc", "sphinx.ext.viewcode"]
 exclude_patterns = ["_build"]
 default_role = "code"
 myst_heading_anchors = 2
 myst_enable_extensions = ["dollarmath"]
 myst_dmath_double_inline = True
+copybutton_exclude = ".linenos, .gp, .go"  # neither prompts nor output
 html_math_renderer = "mathml"
 
 # The lessons are run as the site is built.

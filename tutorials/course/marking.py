@@ -43,6 +43,9 @@ def execute(notebook: nbformat.NotebookNode, seconds: int, allow_errors: bool) -
         allow_errors=allow_errors,
     )
     with tempfile.TemporaryDirectory() as folder:
+        if os.name == "posix":  # a socket file, so that no port is opened
+            manager = client.create_kernel_manager()
+            manager.transport, manager.ip = "ipc", os.path.join(folder, ".kernel")
         client.execute(cwd=folder, env=os.environ | {"PYTHONPATH": path})
 
 

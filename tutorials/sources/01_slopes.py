@@ -14,9 +14,9 @@
 import math
 
 import numpy as np
-from course import GREY, ORANGE, check, plt, show_source, solved
 
 import minitf as tf
+from course import GREY, ORANGE, check, plt, show_source, solved
 
 # %% [markdown]
 # ## Rise over run
@@ -57,14 +57,14 @@ print(f"the truth:          {math.e:.10f}")
 # %% [markdown]
 # ## Where the digits go
 #
-# No. A Python float keeps about 16 digits. When $h$ is tiny, the two values share nearly all of
-# theirs, and subtracting leaves only the last few, which were rounded.
+# It should not. A Python float keeps about 16 digits. When $h$ is tiny, the two values share
+# nearly all of theirs, and subtracting leaves only the last few, which were rounded.
 
 # %%
 h = 1e-12
 print(f"f(x + h) = {math.exp(1 + h):.16f}")
 print(f"f(x)     = {math.exp(1):.16f}")
-print(f"rise     = {math.exp(1 + h) - math.exp(1):.16f}   <- four digits are left")
+print(f"rise     = {math.exp(1 + h) - math.exp(1):.16f}   <- five digits are left")
 
 # %% [markdown]
 # Each value is off by about $\varepsilon \approx 2 \times 10^{-16}$, and we divide that by $h$. So

@@ -11,10 +11,11 @@ import runpy
 from pathlib import Path
 
 import pytest
+from nbformat.v4 import new_code_cell
+
 from course import building
 from course.checking import exercises_of
 from course.marking import ASK, execute, printed
-from nbformat.v4 import new_code_cell
 
 LESSONS = list(building.sources())
 each_lesson = pytest.mark.parametrize("lesson", LESSONS, ids=lambda n: f"lesson{n:02}")

@@ -6,6 +6,7 @@ import shutil
 import nbformat
 import numpy as np
 import pytest
+
 from course import building, check, showing
 from course.checking import Wrong
 from course.comparing import expect
