@@ -105,12 +105,12 @@ if _typing.TYPE_CHECKING:
     from minitf.io.loading import load_graph_model as load_graph_model
     from minitf.io.loading import load_layers_model as load_layers_model
     from minitf.io.loading import load_model as load_model
-    from minitf.layers.models import Model as Model
-    from minitf.layers.models import model as model
-    from minitf.layers.network import input as input
-    from minitf.layers.stacking import Sequential as Sequential
-    from minitf.layers.stacking import sequential as sequential
-    from minitf.layers.symbolic import SymbolicTensor as SymbolicTensor
+    from minitf.layers.base.symbolic import SymbolicTensor as SymbolicTensor
+    from minitf.layers.models.model import Model as Model
+    from minitf.layers.models.model import model as model
+    from minitf.layers.models.network import input as input
+    from minitf.layers.models.sequential import Sequential as Sequential
+    from minitf.layers.models.sequential import sequential as sequential
     from minitf.visual.broadcast_pictures import explain_broadcast as explain_broadcast
     from minitf.visual.explanation import explain as explain
     from minitf.visual.layout_pictures import explain_layout as explain_layout
@@ -134,12 +134,12 @@ _lazy.load_on_first_use(
         "signal": "minitf.signal",
         "sparse": "minitf.sparse",
         "string": "minitf.string",
-        "input": "minitf.layers.network",
-        "model": "minitf.layers.models",
-        "Model": "minitf.layers.models",
-        "sequential": "minitf.layers.stacking",
-        "Sequential": "minitf.layers.stacking",
-        "SymbolicTensor": "minitf.layers.symbolic",
+        "input": "minitf.layers.models.network",
+        "model": "minitf.layers.models.model",
+        "Model": "minitf.layers.models.model",
+        "sequential": "minitf.layers.models.sequential",
+        "Sequential": "minitf.layers.models.sequential",
+        "SymbolicTensor": "minitf.layers.base.symbolic",
         "load_model": "minitf.io.loading",
         "load_layers_model": "minitf.io.loading",
         "load_graph_model": "minitf.io.loading",

@@ -1,9 +1,9 @@
 """Bounds on weights. Each class also answers to its snake_case name."""
 
-from minitf.layers.constraining import MaxNorm as MaxNorm
-from minitf.layers.constraining import MinMaxNorm as MinMaxNorm
-from minitf.layers.constraining import NonNeg as NonNeg
-from minitf.layers.constraining import UnitNorm as UnitNorm
+from minitf.layers.settings.constraints import MaxNorm as MaxNorm
+from minitf.layers.settings.constraints import MinMaxNorm as MinMaxNorm
+from minitf.layers.settings.constraints import NonNeg as NonNeg
+from minitf.layers.settings.constraints import UnitNorm as UnitNorm
 from minitf.support.javascript import javascript_module as _javascript_module
 
 non_neg = NonNeg

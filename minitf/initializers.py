@@ -1,21 +1,21 @@
 """The first values of weights. Each class also answers to its snake_case name."""
 
-from minitf.layers.initializing import Constant as Constant
-from minitf.layers.initializing import GlorotNormal as GlorotNormal
-from minitf.layers.initializing import GlorotUniform as GlorotUniform
-from minitf.layers.initializing import HeNormal as HeNormal
-from minitf.layers.initializing import HeUniform as HeUniform
-from minitf.layers.initializing import Identity as Identity
-from minitf.layers.initializing import Initializer as Initializer
-from minitf.layers.initializing import LecunNormal as LecunNormal
-from minitf.layers.initializing import LecunUniform as LecunUniform
-from minitf.layers.initializing import Ones as Ones
-from minitf.layers.initializing import Orthogonal as Orthogonal
-from minitf.layers.initializing import RandomNormal as RandomNormal
-from minitf.layers.initializing import RandomUniform as RandomUniform
-from minitf.layers.initializing import TruncatedNormal as TruncatedNormal
-from minitf.layers.initializing import VarianceScaling as VarianceScaling
-from minitf.layers.initializing import Zeros as Zeros
+from minitf.layers.settings.initializers import Constant as Constant
+from minitf.layers.settings.initializers import GlorotNormal as GlorotNormal
+from minitf.layers.settings.initializers import GlorotUniform as GlorotUniform
+from minitf.layers.settings.initializers import HeNormal as HeNormal
+from minitf.layers.settings.initializers import HeUniform as HeUniform
+from minitf.layers.settings.initializers import Identity as Identity
+from minitf.layers.settings.initializers import Initializer as Initializer
+from minitf.layers.settings.initializers import LecunNormal as LecunNormal
+from minitf.layers.settings.initializers import LecunUniform as LecunUniform
+from minitf.layers.settings.initializers import Ones as Ones
+from minitf.layers.settings.initializers import Orthogonal as Orthogonal
+from minitf.layers.settings.initializers import RandomNormal as RandomNormal
+from minitf.layers.settings.initializers import RandomUniform as RandomUniform
+from minitf.layers.settings.initializers import TruncatedNormal as TruncatedNormal
+from minitf.layers.settings.initializers import VarianceScaling as VarianceScaling
+from minitf.layers.settings.initializers import Zeros as Zeros
 from minitf.support.javascript import javascript_module as _javascript_module
 
 zeros = Zeros

@@ -1,6 +1,6 @@
 """Scores of predictions against labels, as functions of `(y_true, y_pred)`."""
 
-from minitf.layers.loss_functions import (
+from minitf.layers.settings.losses import (
     binary_crossentropy,
     categorical_crossentropy,
     cosine_proximity,
@@ -9,7 +9,7 @@ from minitf.layers.loss_functions import (
     mean_squared_error,
     sparse_categorical_crossentropy,
 )
-from minitf.layers.metric_functions import (
+from minitf.layers.settings.metrics import (
     binary_accuracy,
     categorical_accuracy,
     precision,

@@ -18,7 +18,7 @@ from minitf.cli.arguments import UsageError, add_model, positive, whole
 from minitf.cli.examples import Source, sources
 from minitf.cli.ports import Array, Port, labels_of, ports, split_name
 from minitf.cli.streams import ProgressBar, destination
-from minitf.layers.symbolic import as_list, one_or_list
+from minitf.layers.base.symbolic import as_list, one_or_list
 
 # Unless it is told otherwise, a batch has at most this many examples, and this many values.
 BATCH_EXAMPLES, BATCH_VALUES = 128, 1 << 19

@@ -11,7 +11,7 @@ from pathlib import Path
 from time import monotonic
 from typing import Self, TextIO, TypeVar
 
-from minitf.layers.progress import BAR_WIDTH, REDRAW_SECONDS, duration
+from minitf.layers.training.progress import BAR_WIDTH, REDRAW_SECONDS, duration
 from minitf.support.files import replacing
 from minitf.support.text import encodable
 

@@ -27,9 +27,9 @@ from minitf.core.recorders import Rules
 from minitf.core.tensor import Tensor
 from minitf.io.graph.graph_model import GraphModel
 from minitf.io.graph.nodes import parse_port
-from minitf.layers.batches import as_inputs
-from minitf.layers.models import Model
-from minitf.layers.symbolic import one_or_list
+from minitf.layers.base.symbolic import one_or_list
+from minitf.layers.models.model import Model
+from minitf.layers.training.batches import as_inputs
 from minitf.support.files import write_atomically
 
 

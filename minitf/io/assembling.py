@@ -18,12 +18,12 @@ from minitf.io.nodes import Call, Link
 from minitf.io.remaking import Remaker
 from minitf.io.sources import Source
 from minitf.io.training_state import restore_training
-from minitf.layers.base import Layer
-from minitf.layers.context import weights_from
-from minitf.layers.models import Model
-from minitf.layers.network import InputLayer, distinctly_named
-from minitf.layers.stacking import Sequential
-from minitf.layers.symbolic import SymbolicTensor, as_list
+from minitf.layers.base.context import weights_from
+from minitf.layers.base.layer import Layer
+from minitf.layers.base.symbolic import SymbolicTensor, as_list
+from minitf.layers.models.model import Model
+from minitf.layers.models.network import InputLayer, distinctly_named
+from minitf.layers.models.sequential import Sequential
 
 MODEL_CLASSES = ("Sequential", "Model", "Functional")
 

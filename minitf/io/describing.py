@@ -8,16 +8,16 @@ import json
 from typing import Any
 
 from minitf.io.remaking import built_in_layers
-from minitf.layers import activating
-from minitf.layers.base import Layer
-from minitf.layers.configs import Configurable, as_plain
-from minitf.layers.initializing import VarianceScaling
-from minitf.layers.network import InputLayer, Network
-from minitf.layers.recurrent import OwnCell
-from minitf.layers.regularizing import L1L2
-from minitf.layers.stacking import Sequential
-from minitf.layers.symbolic import Connection, SymbolicTensor, as_list
-from minitf.layers.wrappers import Bidirectional
+from minitf.layers.base.layer import Layer
+from minitf.layers.base.symbolic import Connection, SymbolicTensor, as_list
+from minitf.layers.catalog.recurrent import OwnCell
+from minitf.layers.catalog.wrappers import Bidirectional
+from minitf.layers.models.network import InputLayer, Network
+from minitf.layers.models.sequential import Sequential
+from minitf.layers.settings import activations
+from minitf.layers.settings.configs import Configurable, as_plain
+from minitf.layers.settings.initializers import VarianceScaling
+from minitf.layers.settings.regularizers import L1L2
 
 
 class Describer:
@@ -74,8 +74,10 @@ class Describer:
                 f"layer {layer.name!r} uses {getattr(value, '__name__', value)!r}, which has no "
                 "name to be saved by. Define it with def, and load with custom_objects"
             )
-        if value not in activating.FUNCTIONS:
-            is_taken = any(function.__name__ == value.__name__ for function in activating.FUNCTIONS)
+        if value not in activations.FUNCTIONS:
+            is_taken = any(
+                function.__name__ == value.__name__ for function in activations.FUNCTIONS
+            )
             self._note_custom(value, is_taken, layer)
         return value.__name__
 

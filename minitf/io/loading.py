@@ -13,7 +13,7 @@ from minitf.io.sources import MODEL_FILE, PathLike, Source, as_path, opened
 
 if TYPE_CHECKING:
     from minitf.io.graph.graph_model import GraphModel
-    from minitf.layers.models import Model
+    from minitf.layers.models.model import Model
 
 METADATA_FILE = "metadata.json"
 

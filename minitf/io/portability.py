@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Iterator
 from typing import Any
 
-from minitf.layers.network import Network
+from minitf.layers.models.network import Network
 
 _SLIDES_WITHOUT_DILATION = ("DepthwiseConv2D", "Conv2DTranspose", "Conv3DTranspose")
 

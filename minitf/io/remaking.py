@@ -10,17 +10,17 @@ from typing import Any
 from minitf import layers
 from minitf.io import dialects, limits
 from minitf.io.documents import expect
-from minitf.layers import activating, constraining, initializing, regularizing
-from minitf.layers.base import Layer
-from minitf.layers.configs import setting_names
-from minitf.layers.recurrent import OwnCell
+from minitf.layers.base.layer import Layer
+from minitf.layers.catalog.recurrent import OwnCell
+from minitf.layers.settings import activations, constraints, initializers, regularizers
+from minitf.layers.settings.configs import setting_names
 
 # How to find the function for a setting whose name ends in one of these.
 _FINDERS: dict[str, Callable[[Any], Any]] = {
-    "activation": activating.get,
-    "initializer": initializing.get,
-    "regularizer": regularizing.get,
-    "constraint": constraining.get,
+    "activation": activations.get,
+    "initializer": initializers.get,
+    "regularizer": regularizers.get,
+    "constraint": constraints.get,
 }
 _HOLD_LAYERS = ("layer", "backward_layer", "cell", "cells")
 _UNVOUCHED_SIZES = ("n", "size", "strides", "pool_size", "dilation_rate", "padding", "cropping")

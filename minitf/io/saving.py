@@ -16,7 +16,7 @@ from minitf.io.portability import warn_of_differences
 from minitf.io.sources import MODEL_FILE, PathLike, as_path
 from minitf.io.training_state import describe_training, optimizer_state
 from minitf.io.writing import write
-from minitf.layers.models import Model
+from minitf.layers.models.model import Model
 
 
 def save_model(

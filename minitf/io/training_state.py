@@ -9,9 +9,9 @@ from typing import Any
 from minitf import train
 from minitf.core.tensor import Tensor
 from minitf.io.documents import expect, field
-from minitf.layers.configs import setting_names, squashed
-from minitf.layers.models import Model
-from minitf.layers.objectives import LOSSES, METRICS
+from minitf.layers.models.model import Model
+from minitf.layers.settings.configs import setting_names, squashed
+from minitf.layers.training.objectives import LOSSES, METRICS
 from minitf.ops import losses
 from minitf.train.optimizer import EPSILON
 

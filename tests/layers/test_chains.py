@@ -8,7 +8,7 @@ import pytest
 
 import minitf as tf
 from minitf import backends
-from minitf.layers import chains
+from minitf.layers.models import chains
 
 pytestmark = pytest.mark.skipif(not backends.compiled, reason="needs the compiled kernels")
 L = tf.layers

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import minitf as tf
-from minitf.layers.dense_step import dense
+from minitf.layers.catalog.dense_step import dense
 
 
 @pytest.mark.parametrize("shape", [(4, 3), (0, 3), (2, 4, 3)])

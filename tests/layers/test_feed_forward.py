@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import minitf as tf
-from minitf.layers.symbolic import one_or_list
+from minitf.layers.base.symbolic import one_or_list
 from tests.layers.feed_forward_cases import CASES
 from tests.layers.feed_forward_reference import expected
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import minitf as tf
-from minitf.layers.unrolling import steps_of
+from minitf.layers.catalog.unrolling import steps_of
 
 L = tf.layers
 X = np.random.default_rng(0).normal(size=(3, 6, 2))

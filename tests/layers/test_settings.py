@@ -8,8 +8,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import minitf as tf
-from minitf.layers import activating, constraining, initializing, regularizing
-from minitf.layers.configs import as_plain
+from minitf.layers.settings import activations, constraints, initializers, regularizers
+from minitf.layers.settings.configs import as_plain
 
 KERNEL = (3, 3, 40, 120)
 FAN_IN, FAN_OUT = 360, 1080
@@ -44,7 +44,7 @@ def test_random_initializers(name, settings, mean, variance, reach):
     assert (standard.mean(), standard.var()) == pytest.approx((0, 1), abs=0.025)
     furthest = abs(standard).max()
     assert furthest == pytest.approx(reach, abs=0.01) if reach else furthest > 3
-    assert_array_equal(remade(initializing, initializer)(KERNEL, "float32").numpy(), values)
+    assert_array_equal(remade(initializers, initializer)(KERNEL, "float32").numpy(), values)
 
 
 @pytest.mark.parametrize(
@@ -60,7 +60,7 @@ def test_random_initializers(name, settings, mean, variance, reach):
     ],
 )
 def test_fixed_initializers(given, wanted):
-    values = initializing.get(given)([2, 3], "float64")
+    values = initializers.get(given)([2, 3], "float64")
     assert values.dtype == "float64"
     assert_array_equal(values.numpy(), wanted)
 
@@ -82,13 +82,13 @@ def test_orthogonal_favours_no_sign():
         (tf.regularizers.l1(0.5), 3.5, [0.5, -0.5]),
         (tf.regularizers.l2(0.5), 12.5, [3, -4]),
         (tf.regularizers.l1l2(1, 2), 57, [13, -17]),
-        (regularizing.get("l2"), 0.25, [0.06, -0.08]),
+        (regularizers.get("l2"), 0.25, [0.06, -0.08]),
         (tf.regularizers.l1l2(0, 0), 0, [0, 0]),
     ],
 )
 def test_regularizers(regularizer, penalty, gradient):
     weight = tf.tensor([3.0, -4.0])
-    assert remade(regularizing, regularizer)(weight).item() == pytest.approx(penalty)
+    assert remade(regularizers, regularizer)(weight).item() == pytest.approx(penalty)
     assert_allclose(tf.grad(regularizer)(weight).numpy(), gradient, rtol=1e-6)
 
 
@@ -104,7 +104,7 @@ def test_regularizers(regularizer, penalty, gradient):
 )
 def test_constraints(constraint, wanted):
     weight = tf.tensor([[3, 0.5, 0], [-4, 0, 0]])
-    assert_allclose(remade(constraining, constraint)(weight).numpy(), wanted, rtol=1e-6)
+    assert_allclose(remade(constraints, constraint)(weight).numpy(), wanted, rtol=1e-6)
 
 
 X = np.linspace(-7, 7, 15) + 0.25
@@ -134,7 +134,7 @@ ACTIVATIONS = {
 }
 
 
-@pytest.mark.parametrize("name", [function.__name__ for function in activating.FUNCTIONS])
+@pytest.mark.parametrize("name", [function.__name__ for function in activations.FUNCTIONS])
 def test_activations(name):
     layer = tf.layers.activation(name)
     assert_allclose(layer(X[None]).numpy()[0], ACTIVATIONS[name], rtol=1e-5, atol=1e-6)
@@ -142,18 +142,18 @@ def test_activations(name):
 
 
 def test_other_spellings():
-    assert activating.get("hardSigmoid") is activating.hard_sigmoid
-    assert activating.get("silu") is activating.swish
-    assert isinstance(initializing.get("leCunNormal"), tf.initializers.leCunNormal)
+    assert activations.get("hardSigmoid") is activations.hard_sigmoid
+    assert activations.get("silu") is activations.swish
+    assert isinstance(initializers.get("leCunNormal"), tf.initializers.leCunNormal)
 
 
 @pytest.mark.parametrize(
     ("make", "blamed"),
     [
-        (lambda: activating.get("rleu"), "activation"),
-        (lambda: initializing.get("glorot"), "initializer"),
-        (lambda: regularizing.get(0.1), "regularizer"),
-        (lambda: constraining.get({"class_name": "MaxNorm", "config": 3}), "constraint"),
+        (lambda: activations.get("rleu"), "activation"),
+        (lambda: initializers.get("glorot"), "initializer"),
+        (lambda: regularizers.get(0.1), "regularizer"),
+        (lambda: constraints.get({"class_name": "MaxNorm", "config": 3}), "constraint"),
         (lambda: tf.initializers.variance_scaling(scale=0), "scale"),
         (lambda: tf.initializers.variance_scaling(mode="fan"), "mode"),
         (lambda: tf.initializers.random_uniform(minval="0"), "minval"),

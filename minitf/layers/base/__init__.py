@@ -1,0 +1,1 @@
+"""What every layer is made of: its weights, its call, and the stand-ins that draw a graph."""

@@ -1,0 +1,293 @@
+"""The layer: a function with weights, which it makes when it first sees the shape of its input."""
+
+from __future__ import annotations
+
+import collections
+import functools
+import inspect
+import re
+import weakref
+from collections.abc import Sequence
+from typing import Any, ClassVar
+
+import numpy as np
+
+from minitf.core.arguments import as_int
+from minitf.core.convert import TensorLike, as_tensor
+from minitf.core.dtypes import FLOATS, as_dtype, defaults
+from minitf.core.errors import bad_argument, describe
+from minitf.core.recorders import Rules
+from minitf.core.tensor import Tensor
+from minitf.layers.base.context import context, masks
+from minitf.layers.base.probing import probe
+from minitf.layers.base.symbolic import Connection, PartialShape, SymbolicTensor, as_list
+from minitf.layers.base.weights import Weighted
+from minitf.layers.settings import logits, regularizers
+from minitf.layers.settings.configs import Configurable
+
+_made: collections.Counter[str] = collections.Counter()
+
+
+class Layer(Weighted, Configurable):
+    """The base of all layers. A subclass defines `call`, and makes its weights in `build`.
+
+    `input_shape` leaves out the batch, and is needed only by the first layer of a `sequential`.
+
+    >>> class Scale(tf.layers.Layer):
+    ...     def build(self, input_shape):
+    ...         self.factor = self.add_weight("factor", input_shape[-1:], initializer="ones")
+    ...     def call(self, x, training=False):
+    ...         return x * self.factor
+    >>> layer = Scale(name="scale")
+    >>> layer([[3, 4]])
+    Tensor([[3., 4.]], dtype=float32)
+    >>> layer.trainable_variables
+    [Variable([1., 1.], dtype=float32, name='scale/factor')]
+    """
+
+    supports_masking = False  #: Whether the steps of its output are those of its input.
+    prefixes_weights: ClassVar[bool] = True  # a model's name is no part of its weights' names
+
+    def __init__(
+        self,
+        *,
+        name: str | None = None,
+        trainable: bool = True,
+        dtype: str | None = None,
+        input_shape: Sequence[int | None] | None = None,
+        batch_size: int | None = None,
+        batch_input_shape: Sequence[int | None] | None = None,
+        activity_regularizer: Any = None,
+        weights: Sequence[TensorLike] | None = None,
+    ) -> None:
+        super().__init__(trainable)
+        kind = type(self).__name__
+        if not isinstance(name, str | None):
+            raise bad_argument(kind, "name", "be text", describe(name), TypeError)
+        self.name = name or _default_name(kind)
+        self.dtype = defaults.float_dtype if dtype is None else as_dtype(dtype, kind)
+        if input_shape is not None:
+            batch_input_shape = [batch_size, *as_list(input_shape)]
+        self.batch_input_shape = (
+            None
+            if batch_input_shape is None
+            else as_partial_shape(batch_input_shape, "input_shape", kind)
+        )
+        self.activity_regularizer = regularizers.get(activity_regularizer)
+        self.built = False
+        self._first_weights = weights
+        self._connections: list[weakref.ref[Connection]] = []  # weak, since each refers to us
+
+    # For subclasses to define
+
+    def build(self, input_shape: Any) -> None:
+        """Make the weights. The shape starts with the batch; several inputs give a list."""
+
+    def call(self, *args: Any, **keywords: Any) -> Any:
+        """The output. It is also given `training` and `mask`, if it has those parameters."""
+        raise NotImplementedError(
+            f"{type(self).__name__} must define call(self, x, training=False)"
+        )
+
+    def compute_output_shape(self, input_shape: Any) -> Any:
+        """By default, found by calling the layer on zeros."""
+        return self._probe(input_shape, "float32")
+
+    def compute_mask(self, x: Any, mask: Any) -> Any:
+        """The mask for the output, or a list of them. `mask` has the form of `x`, or is None."""
+        return mask if self.supports_masking else None
+
+    # Calling
+
+    def __call__(self, x: Any, training: bool | None = None, **keywords: Any) -> Any:
+        """Run on a tensor or a list of them. On symbolic tensors, join a model's graph instead."""
+        if type(x) is not Tensor and any(isinstance(t, SymbolicTensor) for t in as_list(x)[:1]):
+            told = {} if training is None else {"training": training}
+            return self._connect(x, keywords | told)
+        x = self._as_input(x)
+        outside = context.prefix, context.training, context.losses
+        try:
+            if not self.built:
+                self.ensure_built(_each(x, lambda t: (None, *t.shape[1:])))
+            if self.prefixes_weights:
+                context.prefix += f"{self.name}/"
+            if training is not None:
+                context.training = training
+            if context.losses is None:
+                context.losses = self._added_losses = []
+            return self._run(x, keywords)
+        except (TypeError, ValueError, IndexError) as error:
+            error.add_note(f"in layer {self.name!r}, given shape {_each(x, lambda t: t.shape)}")
+            raise
+        finally:
+            context.prefix, context.training, context.losses = outside
+
+    apply = __call__
+
+    def _run(self, x: Any, keywords: dict[str, Any]) -> Any:
+        mask = keywords.pop("mask", None)
+        if mask is None:
+            mask = _masks_of(x)
+        wanted = _parameters(type(self).call)
+        if "training" in wanted:
+            keywords["training"] = context.training
+        if "mask" in wanted:
+            keywords["mask"] = mask
+        y = self.call(x, **keywords)
+        if (new_mask := self.compute_mask(x, mask)) is not None:
+            y = self._with_masks(y, new_mask)
+        if self.activity_regularizer:
+            for output in as_list(y):  # for each example, so that the batch size does not matter
+                self.add_loss(self.activity_regularizer(output) / max(output.shape[0], 1))
+        return y
+
+    def _with_masks(self, y: Any, mask: Any) -> Any:
+        outputs = as_list(y)
+        for i, each in enumerate(as_list(mask)[: len(outputs)]):
+            if each is not None:
+                # A clone, since it may be the caller's own tensor.
+                outputs[i] = logits.carried(outputs[i], outputs[i].clone())
+                masks.put(outputs[i], each)
+        return outputs if isinstance(y, (list, tuple)) else outputs[0]
+
+    def _as_input(self, x: Any) -> Any:
+        """A tensor, or a list of them. Floats from outside take on the layer's precision."""
+        if type(x) is Tensor and not x.is_disposed:
+            return x
+        if (
+            isinstance(x, (list, tuple))
+            and x
+            and all(hasattr(item, "shape") and not isinstance(item, np.generic) for item in x)
+        ):
+            return [self._as_input(item) for item in x]
+        precision = self.dtype if self.dtype in FLOATS else "float32"
+        tensor = as_tensor(x, "x", self.name, None, precision)
+        foreign = not isinstance(x, Tensor) and tensor.dtype in FLOATS and tensor.dtype != precision
+        return tensor.cast(precision) if foreign else tensor
+
+    def ensure_built(self, input_shape: Any, scope: str | None = None) -> None:
+        """Call `build`, unless that has been done. A layer builds those within it this way.
+
+        `scope` takes the place of "name/" in the names of the new weights.
+        """
+        if self.built:
+            return
+        outside = context.prefix
+        context.prefix += f"{self.name}/" * self.prefixes_weights if scope is None else scope
+        try:
+            with Rules(()):  # initializers are no part of what is being differentiated
+                self.build(input_shape)
+                if self._first_weights is not None:
+                    self.set_weights(self._first_weights)
+        finally:
+            context.prefix = outside
+        self.built, self._first_weights = True, None
+
+    # Joining a graph
+
+    def _connect(self, x: Any, keywords: dict[str, Any]) -> Any:
+        if not all(isinstance(item, SymbolicTensor) for item in as_list(x)):
+            raise bad_argument(
+                self.name, "x", "be all symbolic, or not at all", describe(x), TypeError
+            )
+        shape = _each(x, lambda t: t.shape)
+        try:
+            self.ensure_built(shape)
+            if type(self).compute_output_shape is Layer.compute_output_shape:
+                output_shape = self._probe(shape, as_list(x)[0].dtype)
+            else:
+                output_shape = self.compute_output_shape(shape)
+        except (TypeError, ValueError, IndexError) as error:
+            error.add_note(f"in layer {self.name!r}, given shape {shape}")
+            raise
+        several = (
+            isinstance(output_shape, list)
+            and output_shape
+            and isinstance(output_shape[0], list | tuple)
+        )
+        output_shape = [*map(tuple, output_shape)] if several else tuple(output_shape)
+        dtype = self.dtype if self.dtype in FLOATS else "float32"
+        return self._remember(
+            Connection(self, _each(x, lambda t: t), keywords, output_shape, dtype)
+        )
+
+    def _probe(self, shape: Any, dtype: str) -> Any:
+        is_ours = type(self).call.__module__.startswith("minitf.")  # which all take an empty batch
+        shape = (
+            [*map(tuple, shape)] if shape and isinstance(shape[0], list | tuple) else tuple(shape)
+        )
+        try:
+            return probe(functools.partial(self, training=False), shape, dtype, empty=is_ours)
+        finally:
+            self._added_losses = []
+
+    def _remember(self, connection: Connection) -> Any:
+        self._connections.append(weakref.ref(connection))
+        return connection.output
+
+    def _first_connection(self) -> Connection:
+        for reference in self._connections:
+            if connection := reference():
+                return connection
+        raise ValueError(f"layer {self.name!r} is not part of a model whose input shape is known")
+
+    @property
+    def input(self) -> Any:
+        """The symbolic tensor, or list of them, that the layer was first called on."""
+        return self._first_connection().inputs or self.output
+
+    @property
+    def output(self) -> Any:
+        """What that call returned. Use it to make a model that ends at this layer."""
+        return self._first_connection().output
+
+    @property
+    def output_shape(self) -> Any:
+        """The shape of `output`, or a list of shapes."""
+        return _each(self.output, lambda t: t.shape)
+
+    def get_config(self) -> dict[str, Any]:
+        """The settings, as data that JSON can hold."""
+        config = super().get_config() | {"name": self.name, "trainable": self.trainable}
+        config.pop("weights", None)
+        for optional in ("batch_input_shape", "activity_regularizer"):
+            if config.get(optional) is None:
+                config.pop(optional, None)
+        return config
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_connections": [], "_added_losses": []}  # a model restores its own
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} {self.name!r}>"
+
+
+def as_partial_shape(shape: Any, name: str, op: str) -> PartialShape:
+    return tuple(
+        None if size is None else as_int(size, name, op, minimum=0) for size in as_list(shape)
+    )
+
+
+def _each(x: Any, function: Any) -> Any:
+    return [function(item) for item in x] if isinstance(x, (list, tuple)) else function(x)
+
+
+def _masks_of(x: Any) -> Any:
+    if type(x) is Tensor:
+        return masks.get(x)
+    found = _each(x, masks.get)
+    return None if all(mask is None for mask in as_list(found)) else found
+
+
+def _default_name(kind: str) -> str:
+    """Conv2DTranspose gives conv2d_transpose_1, then conv2d_transpose_2."""
+    stem = re.sub(
+        r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", "_", kind.replace("ReLU", "Relu")
+    ).lower()
+    _made[stem] += 1
+    return f"{stem}_{_made[stem]}"
+
+
+@functools.cache
+def _parameters(call: Any) -> frozenset[str]:
+    return frozenset(inspect.signature(call).parameters)

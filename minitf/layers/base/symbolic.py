@@ -1,0 +1,85 @@
+"""Stand-ins for tensors. Calling layers on them computes nothing, but draws a model's graph."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+if TYPE_CHECKING:
+    from minitf.layers.base.layer import Layer
+
+PartialShape: TypeAlias = tuple[int | None, ...]  # None for a size that varies, such as the batch
+
+
+@dataclasses.dataclass(eq=False, repr=False)
+class Connection:
+    """One call of a layer. A shared layer has several."""
+
+    layer: Layer
+    inputs: Any  # a symbolic tensor or a list of them, as given; an empty list for a model's input
+    keywords: dict[str, Any]  # which can hold symbolic tensors too, such as an `initial_state`
+    output_shape: PartialShape | list[PartialShape]
+    dtype: str
+
+    @property
+    def sources(self) -> list[SymbolicTensor]:
+        given = [
+            item for value in (self.inputs, *self.keywords.values()) for item in as_list(value)
+        ]
+        return [item for item in given if isinstance(item, SymbolicTensor)]
+
+    @property
+    def output(self) -> Any:
+        """A symbolic tensor, or a list of them if the layer returns a list."""
+        if isinstance(self.output_shape, list):
+            return [SymbolicTensor(self, i) for i in range(len(self.output_shape))]
+        return SymbolicTensor(self, 0)
+
+
+@dataclasses.dataclass(slots=True, unsafe_hash=True, repr=False)  # frozen would be slow to make
+class SymbolicTensor:
+    """One output of one call of a layer. It has a shape and a dtype, but no values."""
+
+    connection: Connection
+    index: int
+
+    @property
+    def shape(self) -> PartialShape:
+        shapes = self.connection.output_shape
+        return shapes[self.index] if isinstance(shapes, list) else shapes
+
+    @property
+    def dtype(self) -> str:
+        return self.connection.dtype
+
+    @property
+    def name(self) -> str:
+        return self.connection.layer.name
+
+    def __repr__(self) -> str:
+        return f"SymbolicTensor(shape={self.shape}, from layer {self.name!r})"
+
+
+def as_list(value: Any) -> list[Any]:
+    return list(value) if isinstance(value, (list, tuple)) else [value]
+
+
+def one_or_list(values: Sequence[Any]) -> Any:
+    return values[0] if len(values) == 1 else list(values)
+
+
+def in_order(
+    outputs: Iterable[SymbolicTensor], inputs: Iterable[SymbolicTensor]
+) -> list[Connection]:
+    """Every call between `inputs` and `outputs`, each after those that it reads from."""
+    given = set(inputs)
+    done: dict[Connection, None] = {}
+    pending = [x.connection for x in outputs if x not in given][::-1]  # a stack: models can be deep
+    while pending:
+        sources = [x.connection for x in pending[-1].sources if x not in given]
+        if waiting := [source for source in sources if source not in done]:
+            pending += waiting[::-1]
+        else:
+            done[pending.pop()] = None
+    return list(done)

@@ -1,0 +1,1 @@
+"""The layers of `tf.layers`, a family to a file."""

@@ -1,0 +1,283 @@
+"""The arithmetic of one step of each recurrent layer."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from minitf.core.arguments import as_choice, as_flag, as_int, as_number
+from minitf.core.errors import bad_argument, describe
+from minitf.core.tensor import Tensor
+from minitf.layers.base.symbolic import as_list
+from minitf.layers.catalog.affine import Affine, configured_weight, known_size
+from minitf.layers.catalog.unrolling import RNNCell, Step, as_layer, output_size, require_states
+from minitf.layers.settings import activations, constraints, initializers, regularizers
+from minitf.ops.creation import ones
+from minitf.ops.dropout import dropout as drop
+from minitf.ops.joining import concat
+
+__all__ = [
+    "RNNCell",
+    "SimpleRNNCell", "simple_rnn_cell",
+    "LSTMCell", "lstm_cell",
+    "GRUCell", "gru_cell",
+    "StackedRNNCells", "stacked_rnn_cells",
+]  # fmt: skip
+
+
+class KernelCell(Affine, RNNCell):
+    """A cell that works from x @ kernel + bias and h @ recurrent_kernel, where h is its output.
+
+    Each kernel has `blocks` groups of `units` columns, side by side.
+    """
+
+    blocks = 1
+
+    def __init__(
+        self,
+        units: int,
+        activation: Any = "tanh",
+        *,
+        kernel_initializer: Any = "glorot_normal",
+        recurrent_initializer: Any = "orthogonal",
+        recurrent_regularizer: Any = None,
+        recurrent_constraint: Any = None,
+        dropout: float = 0,
+        recurrent_dropout: float = 0,
+        seed: int | None = None,
+        **common: Any,
+    ) -> None:
+        super().__init__(activation=activation, kernel_initializer=kernel_initializer, **common)
+        kind = type(self).__name__
+        self.state_size = self.units = as_int(units, "units", kind, minimum=1)
+        self.recurrent_initializer = initializers.get(recurrent_initializer)
+        self.recurrent_regularizer = regularizers.get(recurrent_regularizer)
+        self.recurrent_constraint = constraints.get(recurrent_constraint)
+        self.dropout = _as_rate(dropout, "dropout", kind)
+        self.recurrent_dropout = _as_rate(recurrent_dropout, "recurrent_dropout", kind)
+        self.seed = None if seed is None else as_int(seed, "seed", kind, minimum=0)
+        self._seeds = None if seed is None else np.random.default_rng(self.seed)
+
+    def build(self, input_shape: Any) -> None:
+        shape = input_shape[0] if isinstance(input_shape[0], list | tuple) else input_shape
+        width = self.blocks * self.units
+        self.kernel = configured_weight(self, "kernel", [known_size(self, shape, rank=2), width])
+        self.recurrent_kernel = configured_weight(
+            self, "recurrent_kernel", [self.units, width], "recurrent"
+        )
+        self.add_bias(width)
+
+    def project(self, x: Tensor) -> Tensor:
+        """The part of each block that does not depend on the state."""
+        return x @ self.kernel if self.bias is None else x @ self.kernel + self.bias
+
+    def advance(self, projected: Tensor, h: Tensor, states: list[Tensor]) -> list[Tensor]:
+        """The new states, with the output first. `h` is the first state, after dropout."""
+        raise NotImplementedError
+
+    def begin(self, x: Tensor, training: bool) -> tuple[Tensor, Step]:
+        # Dropout silences the same features at every step: fresh noise would drown the memory.
+        batch, kept = x.shape[0], None
+        if training and self.dropout:
+            x = x * self._noise([batch, 1, x.shape[2]], self.dropout)
+        if training and self.recurrent_dropout:
+            kept = self._noise([batch, self.units], self.recurrent_dropout)
+
+        def step(projected: Tensor, states: list[Tensor]) -> tuple[Tensor, list[Tensor]]:
+            states = self.advance(
+                projected, states[0] if kept is None else states[0] * kept, states
+            )
+            return states[0], states
+
+        return self.project(x), step
+
+    def _noise(self, shape: list[int], rate: float) -> Tensor:
+        seed = None if self._seeds is None else int(self._seeds.integers(2**31))
+        return drop(ones(shape, self.kernel.dtype), rate, seed=seed)
+
+    def call(self, inputs: list[Tensor], training: bool = False) -> list[Tensor]:
+        x, *states = as_list(inputs)
+        shapes = [(x.shape[0], size) for size in as_list(self.state_size)]
+        require_states(self.name, states, shapes, "states")
+        projected, step = self.begin(x.expand_dims(1), training)
+        output, states = step(projected[:, 0], states)
+        return [output, *states]
+
+
+class SimpleRNNCell(KernelCell):
+    """h = activation(x @ kernel + bias + h @ recurrent_kernel).
+
+    >>> output, h = tf.layers.simple_rnn_cell(units=3)([tf.ones([5, 2]), tf.zeros([5, 3])])
+    >>> output.shape
+    (5, 3)
+    """
+
+    def advance(self, projected: Tensor, h: Tensor, states: list[Tensor]) -> list[Tensor]:
+        return [self.activation(projected + h @ self.recurrent_kernel)]
+
+
+class GatedCell(KernelCell):
+    """A cell with gates: factors from 0 to 1, which `recurrent_activation` gives.
+
+    `implementation` is Keras's choice between two ways to the same result, so it changes nothing.
+    """
+
+    def __init__(
+        self,
+        units: int,
+        activation: Any = "tanh",
+        *,
+        recurrent_activation: Any = "hard_sigmoid",
+        implementation: int | None = 2,
+        **common: Any,
+    ) -> None:
+        super().__init__(units, activation, **common)
+        self.recurrent_activation = activations.get(recurrent_activation)
+        kind = type(self).__name__
+        self.implementation = as_choice(implementation or 2, (1, 2), "implementation", kind)
+
+
+class LSTMCell(GatedCell):
+    """Long short-term memory. Its states are the output h and a memory c, which gates guard.
+
+    `unit_forget_bias` starts the forget gate's bias at 1, so that the cell begins by remembering.
+
+    >>> zeros = tf.zeros([5, 3])
+    >>> output, h, c = tf.layers.lstm_cell(units=3)([tf.ones([5, 2]), zeros, zeros])
+    >>> c.shape
+    (5, 3)
+    """
+
+    blocks = 4
+
+    def __init__(
+        self,
+        units: int,
+        activation: Any = "tanh",
+        *,
+        unit_forget_bias: bool | None = False,
+        **common: Any,
+    ) -> None:
+        super().__init__(units, activation, **common)
+        self.unit_forget_bias = as_flag(unit_forget_bias or False, "unit_forget_bias", "lstm")
+        self.state_size = (self.units, self.units)
+
+    def add_bias(self, size: int) -> None:
+        if not (self.use_bias and self.unit_forget_bias):
+            return super().add_bias(size)
+
+        def initializer(shape: Sequence[int], dtype: str) -> Tensor:
+            n, usual = self.units, self.bias_initializer
+            return concat([usual((n,), dtype), ones([n], dtype), usual((2 * n,), dtype)])
+
+        self.bias = self.add_weight(
+            "bias", [size], None, initializer, self.bias_regularizer, True, self.bias_constraint
+        )
+
+    def advance(self, projected: Tensor, h: Tensor, states: list[Tensor]) -> list[Tensor]:
+        admit, retain, candidate, reveal = (projected + h @ self.recurrent_kernel).split(4, 1)
+        gate = self.recurrent_activation
+        c = gate(retain) * states[1] + gate(admit) * self.activation(candidate)
+        return [gate(reveal) * self.activation(c), c]
+
+
+class GRUCell(GatedCell):
+    """A gated recurrent unit: a gate chooses between the old output and a candidate.
+
+    The candidate sees the old output through a reset gate. With `reset_after`, Keras's default,
+    that gate comes after the recurrent kernel, which then has a bias of its own. TensorFlow.js
+    cannot load that kind.
+
+    >>> output, h = tf.layers.gru_cell(units=3)([tf.ones([5, 2]), tf.zeros([5, 3])])
+    >>> output.shape
+    (5, 3)
+    """
+
+    blocks = 3
+
+    def __init__(
+        self, units: int, activation: Any = "tanh", *, reset_after: bool = False, **common: Any
+    ) -> None:
+        super().__init__(units, activation, **common)
+        self.reset_after = as_flag(reset_after, "reset_after", "gru")
+
+    def add_bias(self, size: int) -> None:
+        if self.use_bias:
+            self.bias = configured_weight(self, "bias", [2, size] if self.reset_after else [size])
+
+    def project(self, x: Tensor) -> Tensor:
+        if self.reset_after and self.bias is not None:
+            return x @ self.kernel + self.bias[0]
+        return super().project(x)
+
+    def advance(self, projected: Tensor, h: Tensor, states: list[Tensor]) -> list[Tensor]:
+        n, gate = 2 * self.units, self.recurrent_activation  # the gates are the first n columns
+        if self.reset_after:
+            recurrent = h @ self.recurrent_kernel
+            recurrent = recurrent if self.bias is None else recurrent + self.bias[1]
+            retain, reset = gate(projected[:, :n] + recurrent[:, :n]).split(2, 1)
+            recalled = reset * recurrent[:, n:]
+        else:
+            retain, reset = gate(projected[:, :n] + h @ self.recurrent_kernel[:, :n]).split(2, 1)
+            recalled = (reset * h) @ self.recurrent_kernel[:, n:]
+        candidate = self.activation(projected[:, n:] + recalled)
+        return [retain * states[0] + (1 - retain) * candidate]
+
+
+class StackedRNNCells(RNNCell):
+    """Cells that act as one, each feeding the next.
+
+    The last cell's states come first, as in TensorFlow.js. Keras's order is
+    `reverse_state_order=False`. Within a stack, dropout is drawn anew at each step.
+
+    >>> tf.layers.stacked_rnn_cells([tf.layers.gru_cell(4), tf.layers.lstm_cell(3)]).state_size
+    [3, 3, 4]
+    """
+
+    def __init__(
+        self, cells: Sequence[RNNCell], *, reverse_state_order: bool = True, **common: Any
+    ) -> None:
+        super().__init__(**common)
+        op = "stacked_rnn_cells"
+        if not isinstance(cells, list | tuple) or not cells:
+            raise bad_argument(op, "cells", "be a list of cells", describe(cells), TypeError)
+        self.cells: list[RNNCell] = [as_layer(cell, RNNCell, "cells", op) for cell in cells]
+        if len(set(self.cells)) < len(self.cells):
+            raise bad_argument(op, "cells", "each be a different cell", repr(cells))
+        self.reverse_state_order = as_flag(reverse_state_order, "reverse_state_order", op)
+        self.state_size = [n for cell in self._listed() for n in as_list(cell.state_size)]
+        self.output_size = output_size(self.cells[-1])
+
+    def _listed(self) -> list[RNNCell]:
+        """The cells in the order of their states."""
+        return self.cells[::-1] if self.reverse_state_order else self.cells
+
+    def build(self, input_shape: Any) -> None:
+        shape = input_shape[0] if isinstance(input_shape[0], list | tuple) else input_shape
+        for i, cell in enumerate(self.cells):
+            cell.ensure_built(shape, scope=f"RNNCell_{i}/")
+            shape = (shape[0], output_size(cell))
+
+    def call(self, inputs: list[Tensor]) -> list[Tensor]:
+        x, *given = as_list(inputs)
+        require_states(
+            self.name, given, [(x.shape[0], n) for n in as_list(self.state_size)], "states"
+        )
+        states = {cell: [given.pop(0) for _ in as_list(cell.state_size)] for cell in self._listed()}
+        for cell in self.cells:
+            x, *states[cell] = cell([x, *states[cell]])
+        return [x, *(state for own in states.values() for state in own)]
+
+
+def _as_rate(value: Any, name: str, op: str) -> float:
+    if not 0 <= (rate := as_number(value, name, op)) < 1:
+        raise bad_argument(op, name, "be at least 0 and below 1", rate)
+    return rate
+
+
+simple_rnn_cell = SimpleRNNCell
+lstm_cell = LSTMCell
+gru_cell = GRUCell
+stacked_rnn_cells = StackedRNNCells

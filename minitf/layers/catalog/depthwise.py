@@ -1,0 +1,133 @@
+"""Convolutions that filter each channel alone, which takes far fewer weights."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any, Self
+
+from minitf.core.arguments import Ints, as_int
+from minitf.core.errors import bad_argument
+from minitf.core.tensor import Tensor
+from minitf.layers.base.symbolic import PartialShape
+from minitf.layers.catalog.affine import configured_weight
+from minitf.layers.catalog.convolutional import SlidingAffine
+from minitf.layers.settings import constraints, initializers, regularizers
+from minitf.ops import convolution
+
+__all__ = [
+    "DepthwiseConv2D", "SeparableConv2D", "depthwise_conv2d", "separable_conv2d",
+]  # fmt: skip
+
+
+# These layers have no weight called kernel, though Keras 2 saves settings for one.
+_KERNEL_SETTINGS = ("kernel_initializer", "kernel_regularizer", "kernel_constraint")
+
+
+def _without_kernel(config: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in config.items() if key not in _KERNEL_SETTINGS}
+
+
+class _Depthwise(SlidingAffine):
+    rank = 2
+
+    def __init__(
+        self,
+        kernel_size: Ints,
+        strides: Ints = 1,
+        padding: str = "valid",
+        depth_multiplier: int = 1,
+        *,
+        depthwise_initializer: Any = "glorot_uniform",
+        depthwise_regularizer: Any = None,
+        depthwise_constraint: Any = None,
+        **common: Any,
+    ) -> None:
+        kind = type(self).__name__
+        for key in _KERNEL_SETTINGS:
+            if (given := common.pop(key, None)) is not None:
+                must = f"be given as {key.replace('kernel', 'depthwise')}"
+                raise bad_argument(kind, key, must, repr(given))
+        super().__init__(kernel_size, strides, padding, **common)
+        self.depth_multiplier = as_int(depth_multiplier, "depth_multiplier", kind, minimum=1)
+        self.depthwise_initializer = initializers.get(depthwise_initializer)
+        self.depthwise_regularizer = regularizers.get(depthwise_regularizer)
+        self.depthwise_constraint = constraints.get(depthwise_constraint)
+
+    def add_depthwise_kernel(self, input_shape: PartialShape) -> int:
+        """Returns the number of channels that it gives."""
+        channels = self.input_channels(input_shape)
+        shape = [*self.kernel_size, channels, self.depth_multiplier]
+        self.depthwise_kernel = configured_weight(self, "depthwise_kernel", shape, "depthwise")
+        return channels * self.depth_multiplier
+
+    def filter_channels(self, x: Tensor) -> Tensor:
+        return convolution.depthwise_conv2d(
+            x, self.depthwise_kernel, self.strides, self.padding, dilations=self.dilation_rate
+        )
+
+    def get_config(self) -> dict[str, Any]:
+        return _without_kernel(super().get_config())
+
+    @classmethod
+    def from_config(cls, config: Mapping[str, Any]) -> Self:
+        return cls(**_without_kernel(config))
+
+
+class DepthwiseConv2D(_Depthwise):
+    """`Conv2D` with `depth_multiplier` filters for each channel, which see that channel alone.
+
+    >>> layer = tf.layers.depthwise_conv2d(kernel_size=3, depth_multiplier=2)
+    >>> layer(tf.ones([1, 8, 8, 3])).shape, layer.depthwise_kernel.shape
+    ((1, 6, 6, 6), (3, 3, 3, 2))
+    """
+
+    def output_channels(self, channels: int | None) -> int | None:
+        return channels and channels * self.depth_multiplier
+
+    def build(self, input_shape: PartialShape) -> None:
+        self.add_bias(self.add_depthwise_kernel(input_shape))
+
+    def convolve(self, x: Tensor) -> Tensor:
+        return self.filter_channels(x)
+
+
+class SeparableConv2D(_Depthwise):
+    """`DepthwiseConv2D`, and then a 1 by 1 convolution that mixes the channels.
+
+    >>> layer = tf.layers.separable_conv2d(filters=16, kernel_size=3)
+    >>> layer(tf.ones([1, 8, 8, 3])).shape, layer.count_params()
+    ((1, 6, 6, 16), 91)
+    """
+
+    def __init__(
+        self,
+        filters: int,
+        kernel_size: Ints,
+        strides: Ints = 1,
+        padding: str = "valid",
+        *,
+        pointwise_initializer: Any = "glorot_uniform",
+        pointwise_regularizer: Any = None,
+        pointwise_constraint: Any = None,
+        **common: Any,
+    ) -> None:
+        super().__init__(kernel_size, strides, padding, **common)
+        self.filters = as_int(filters, "filters", "SeparableConv2D", minimum=1)
+        self.pointwise_initializer = initializers.get(pointwise_initializer)
+        self.pointwise_regularizer = regularizers.get(pointwise_regularizer)
+        self.pointwise_constraint = constraints.get(pointwise_constraint)
+
+    def output_channels(self, channels: int | None) -> int:
+        return self.filters
+
+    def build(self, input_shape: PartialShape) -> None:
+        shape = [1, 1, self.add_depthwise_kernel(input_shape), self.filters]
+        self.pointwise_kernel = configured_weight(self, "pointwise_kernel", shape, "pointwise")
+        self.add_bias(self.filters)
+
+    def convolve(self, x: Tensor) -> Tensor:
+        return convolution.conv2d(self.filter_channels(x), self.pointwise_kernel, 1, "valid")
+
+
+depthwise_conv2d = DepthwiseConv2D
+separable_conv2d = SeparableConv2D

@@ -1,0 +1,188 @@
+"""Layers that bring values to a mean of 0 and a variance of 1, then learn a scale and a shift."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from minitf.backends.interface import Shape
+from minitf.core.arguments import Ints, as_axes, as_flag, as_ints, as_number
+from minitf.core.convert import as_float, as_tensor
+from minitf.core.errors import bad_argument
+from minitf.core.recorders import Rules
+from minitf.core.tensor import Tensor
+from minitf.layers.base.layer import Layer
+from minitf.layers.base.symbolic import PartialShape
+from minitf.layers.catalog.affine import configured_weight, known_size
+from minitf.layers.catalog.spatial import checked_shape, shape_of
+from minitf.layers.settings import constraints, initializers, regularizers
+from minitf.ops.batch_statistics import moving_average, normalize_by_batch
+from minitf.ops.creation import ones, zeros
+from minitf.ops.fusion import has_fused_kernels
+from minitf.ops.normalization import batch_norm
+from minitf.ops.reductions import moments
+
+__all__ = [
+    "BatchNormalization", "LayerNormalization", "batch_normalization", "layer_normalization",
+]  # fmt: skip
+
+
+class _Normalization(Layer):
+    """Has a scale, gamma, and a shift, beta, for each position along `axis`."""
+
+    supports_masking = True
+
+    def __init__(
+        self,
+        axis: Ints = -1,
+        *,
+        epsilon: float = 0.001,
+        center: bool = True,
+        scale: bool = True,
+        beta_initializer: Any = "zeros",
+        gamma_initializer: Any = "ones",
+        beta_regularizer: Any = None,
+        gamma_regularizer: Any = None,
+        beta_constraint: Any = None,
+        gamma_constraint: Any = None,
+        **common: Any,
+    ) -> None:
+        super().__init__(**common)
+        kind = type(self).__name__
+        axes = as_ints(axis, "axis", kind)
+        if not axes:
+            raise bad_argument(kind, "axis", "name an axis", axis)
+        self.axis = axes[0] if len(axes) == 1 else axes
+        self.epsilon = as_number(epsilon, "epsilon", kind)
+        if not self.epsilon >= 0:
+            raise bad_argument(kind, "epsilon", "be at least 0", epsilon)
+        self.center, self.scale = as_flag(center, "center", kind), as_flag(scale, "scale", kind)
+        self.beta_initializer = initializers.get(beta_initializer)
+        self.gamma_initializer = initializers.get(gamma_initializer)
+        self.beta_regularizer = regularizers.get(beta_regularizer)
+        self.gamma_regularizer = regularizers.get(gamma_regularizer)
+        self.beta_constraint = constraints.get(beta_constraint)
+        self.gamma_constraint = constraints.get(gamma_constraint)
+
+    def build(self, input_shape: PartialShape) -> None:
+        self._sizes = tuple(known_size(self, input_shape, i) for i in self._axes(input_shape))
+        self.gamma = configured_weight(self, "gamma", self._sizes) if self.scale else None
+        self.beta = configured_weight(self, "beta", self._sizes) if self.center else None
+
+    def _axes(self, shape: PartialShape) -> Shape:
+        return as_axes(self.axis, len(checked_shape(self, shape)), self.name)
+
+    def compute_output_shape(self, input_shape: PartialShape) -> PartialShape:
+        sizes = tuple(input_shape[axis] for axis in self._axes(input_shape))
+        if self.built and sizes != self._sizes:  # else a size of 1 would broadcast unnoticed
+            must = f"have sizes {self._sizes} on axis {self.axis}"
+            raise bad_argument(self.name, "x", must, f"shape {tuple(input_shape)}")
+        return tuple(input_shape)
+
+    def checked(self, x: Tensor) -> Tensor:
+        self.compute_output_shape(shape_of(self, x))
+        return as_float(x, "x", self.name)
+
+    def lined_up(self, x: Tensor, *weights: Tensor | None) -> list[Any]:
+        """Each of `weights` in a shape that broadcasts against x."""
+        axes = self._axes(x.shape)
+        shape = tuple(x.shape[i] if i in axes else 1 for i in range(axes[0], x.rank))
+        return [w if w is None or w.shape == shape else w.reshape(shape) for w in weights]
+
+
+class BatchNormalization(_Normalization):
+    """Normalises each channel (each position along `axis`) over the batch.
+
+    Training uses the batch's own mean and variance, and keeps moving averages of them, in which
+    the past has the share `momentum`. Inference uses those averages. So does a frozen layer, even
+    in training, so that fine-tuning the layers after it leaves it as it was.
+
+    >>> layer = tf.layers.batch_normalization(momentum=0.9, epsilon=0)
+    >>> layer([[1], [3]], training=True).flatten(), layer.moving_mean.clone()
+    (Tensor([-1.,  1.], dtype=float32), Tensor([0.2], dtype=float32))
+    """
+
+    def __init__(
+        self,
+        axis: Ints = -1,
+        momentum: float = 0.99,
+        *,
+        moving_mean_initializer: Any = "zeros",
+        moving_variance_initializer: Any = "ones",
+        **common: Any,
+    ) -> None:
+        super().__init__(axis, **common)
+        if not isinstance(self.axis, int):
+            raise bad_argument("BatchNormalization", "axis", "be one axis", axis)
+        self.momentum = as_number(momentum, "momentum", "BatchNormalization")
+        if not 0 <= self.momentum <= 1:
+            raise bad_argument("BatchNormalization", "momentum", "be from 0 to 1", momentum)
+        self.moving_mean_initializer = initializers.get(moving_mean_initializer)
+        self.moving_variance_initializer = initializers.get(moving_variance_initializer)
+
+    def build(self, input_shape: PartialShape) -> None:
+        super().build(input_shape)
+        self.moving_mean = self.add_weight(
+            "moving_mean", self._sizes, None, self.moving_mean_initializer, trainable=False
+        )
+        self.moving_variance = self.add_weight(
+            "moving_variance", self._sizes, None, self.moving_variance_initializer, trainable=False
+        )
+
+    def call(self, x: Tensor, training: bool = False) -> Tensor:
+        x = self.checked(x)
+        if not (training and self.trainable and x.size):  # an empty batch has no mean to learn
+            return self._normalize(x, self.moving_mean, self.moving_variance)
+        if (
+            self.axis in (-1, x.rank - 1)
+            and x.dtype == self.moving_mean.dtype
+            and has_fused_kernels()
+        ):
+            return self._train_fused(x)
+        y, mean, variance = self._normalize_by_batch(x)
+        with Rules(()):  # the averages are no part of what is being differentiated
+            for average, latest in ((self.moving_mean, mean), (self.moving_variance, variance)):
+                average += (latest - average) * (1 - self.momentum)
+        return y
+
+    def _train_fused(self, x: Tensor) -> Tensor:
+        """The same as the rest of `call`, in a few kernels."""
+        gamma = ones(self._sizes, x.dtype) if self.gamma is None else self.gamma
+        beta = zeros(self._sizes, x.dtype) if self.beta is None else self.beta
+        gamma, beta = as_tensor(gamma, "gamma", self.name), as_tensor(beta, "beta", self.name)
+        y, statistics = normalize_by_batch(x, gamma, beta, self.epsilon)
+        with Rules(()):
+            for average, latest in zip((self.moving_mean, self.moving_variance), statistics):
+                before = as_tensor(average, average.name, self.name)
+                average.assign(moving_average(before, latest, 1 - self.momentum))
+        return y
+
+    def _normalize_by_batch(self, x: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """The output in training, and the mean and variance of each channel."""
+        (channels,) = self._axes(x.shape)
+        mean, variance = moments(x, [axis for axis in range(x.rank) if axis != channels])
+        return self._normalize(x, mean, variance), mean, variance
+
+    def _normalize(self, x: Tensor, mean: Tensor, variance: Tensor) -> Tensor:
+        mean, variance, beta, gamma = self.lined_up(x, mean, variance, self.beta, self.gamma)
+        return batch_norm(x, mean, variance, beta, gamma, self.epsilon)
+
+
+class LayerNormalization(_Normalization):
+    """Normalises each example over `axis`, or several axes, in training and inference alike.
+
+    >>> tf.layers.layer_normalization(epsilon=0)([[1, 3], [10, 50]])
+    Tensor([[-1.,  1.],
+            [-1.,  1.]], dtype=float32)
+    """
+
+    def call(self, x: Tensor) -> Tensor:
+        x = self.checked(x)
+        mean, variance = moments(x, self._axes(x.shape), keep_dims=True)
+        y = (x - mean) * (variance + self.epsilon).rsqrt()
+        gamma, beta = self.lined_up(x, self.gamma, self.beta)
+        y = y if gamma is None else y * gamma
+        return y if beta is None else y + beta
+
+
+batch_normalization = BatchNormalization
+layer_normalization = LayerNormalization

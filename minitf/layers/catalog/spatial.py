@@ -1,0 +1,108 @@
+"""What the layers for sequences, images and volumes share: a batch, spatial axes and channels."""
+
+from __future__ import annotations
+
+from typing import Any, ClassVar
+
+from minitf.backends.interface import Shape
+from minitf.core.arguments import as_choice, as_ints
+from minitf.core.errors import bad_argument
+from minitf.core.tensor import Tensor
+from minitf.layers.base.layer import Layer
+from minitf.layers.base.symbolic import PartialShape
+from minitf.ops.shapes import move_axis
+from minitf.ops.windows import LIMIT
+
+
+class Spatial(Layer):
+    """A subclass sees only [batch, spatial axes, channels], whatever the `data_format`."""
+
+    rank: ClassVar[int]  # how many axes are spatial
+
+    def __init__(self, *, data_format: str | None = None, **common: Any) -> None:
+        super().__init__(**common)
+        self.data_format = as_data_format(data_format, type(self).__name__)
+
+    def transform(self, x: Tensor) -> Tensor:
+        """The output, with the channels last, as they are in `x`."""
+        raise NotImplementedError
+
+    def output_length(self, axis: int, length: int) -> int:
+        """What becomes of the length of a spatial axis. The first of them is axis 0."""
+        raise NotImplementedError
+
+    def output_channels(self, channels: int | None) -> int | None:
+        return channels
+
+    def call(self, x: Tensor) -> Tensor:
+        self.compute_output_shape(shape_of(self, x))  # which refuses a shape that does not fit
+        if self.data_format == "channels_last":
+            return self.transform(x)
+        return move_axis(self.transform(move_axis(x, 1, -1)), -1, 1)
+
+    def compute_output_shape(self, input_shape: PartialShape) -> PartialShape:
+        batch, lengths, channels = self.split_shape(input_shape)
+        new = [n if n is None else self.output_length(axis, n) for axis, n in enumerate(lengths)]
+        if any(length is not None and length < 1 for length in new):
+            must = "be large enough to leave some output"
+            raise bad_argument(self.name, "x", must, f"shape {tuple(input_shape)}")
+        return self.join_shape(batch, tuple(new), self.output_channels(channels))
+
+    def split_shape(self, shape: PartialShape) -> tuple[int | None, PartialShape, int | None]:
+        """The batch, the spatial lengths and the channels."""
+        shape = checked_shape(self, shape, self.rank + 2)
+        if self.data_format == "channels_last":
+            return shape[0], shape[1:-1], shape[-1]
+        return shape[0], shape[2:], shape[1]
+
+    def join_shape(
+        self, batch: int | None, lengths: PartialShape, channels: int | None
+    ) -> PartialShape:
+        last = self.data_format == "channels_last"
+        return (batch, *lengths, channels) if last else (batch, channels, *lengths)
+
+    def per_axis(self, value: Any, name: str, minimum: int = 1) -> Shape:
+        """An integer for each spatial axis, from one for each or one for all."""
+        kind = type(self).__name__
+        sizes = as_ints(value, name, kind, minimum)
+        if len(sizes) not in (1, self.rank) or max(sizes) >= LIMIT:
+            must = f"be one int32, or one for each spatial axis ({self.rank})"
+            raise bad_argument(kind, name, must, value)
+        return sizes * (self.rank // len(sizes))
+
+    def get_config(self) -> dict[str, Any]:
+        config = super().get_config()
+        if self.rank == 1 and self.data_format == "channels_last":
+            del config["data_format"]  # several of Keras's layers for sequences have no such key
+        return config
+
+
+def as_data_format(given: Any, op: str) -> str:
+    """Keras's spelling, from its own or TensorFlow.js's. None puts the channels last."""
+    if given is None or given == "channelsLast":
+        return "channels_last"
+    given = "channels_first" if given == "channelsFirst" else given
+    return as_choice(given, ("channels_last", "channels_first"), "data_format", op)
+
+
+def window_count(length: int, span: int, stride: int, padding: str) -> int:
+    """How many places a window takes. With padding, it starts at every stride."""
+    starts = length - span + 1 if padding == "valid" else length
+    return -(-starts // stride)
+
+
+def shape_of(layer: Layer, x: Any) -> Shape:
+    """The shape of an input that has to be one tensor."""
+    if not isinstance(x, Tensor):
+        raise bad_argument(layer.name, "x", "be one tensor", f"a list of {len(x)}", TypeError)
+    return x.shape
+
+
+def checked_shape(layer: Layer, shape: Any, rank: int | None = None) -> PartialShape:
+    """`shape`, once it is seen to be that of one tensor, with a batch and `rank` axes in all."""
+    if not shape or not isinstance(shape[0], int | None):
+        raise bad_argument(layer.name, "x", "be one tensor with a batch axis", f"shape {shape}")
+    if rank not in (None, len(shape)):
+        must = f"have {rank} axes, with the batch first"
+        raise bad_argument(layer.name, "x", must, f"shape {tuple(shape)}")
+    return tuple(shape)

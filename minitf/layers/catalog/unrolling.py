@@ -1,0 +1,97 @@
+"""What a recurrent layer asks of a cell, and the loop that takes a cell along a sequence."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias
+
+from minitf.core.errors import bad_argument, describe
+from minitf.core.tensor import Tensor
+from minitf.layers.base.layer import Layer
+from minitf.layers.base.symbolic import as_list
+from minitf.ops.creation import zeros
+
+# From one step's input and the states, that step's output and the new states.
+Step: TypeAlias = Callable[[Tensor, list[Tensor]], tuple[Tensor, list[Tensor]]]
+
+
+class RNNCell(Layer):
+    """One step of a recurrent layer: `call` takes `[x, *states]`, and returns `[y, *states]`.
+
+    A subclass sets `state_size`, and `output_size` if that is not the size of its first state.
+
+    >>> class Total(tf.layers.RNNCell):
+    ...     state_size = 1
+    ...     def call(self, inputs):
+    ...         x, total = inputs
+    ...         return [total + x, total + x]
+    >>> tf.layers.rnn(Total())([[[1], [2], [3]]])
+    Tensor([[6.]], dtype=float32)
+    """
+
+    prefixes_weights = False  # files say "lstm/kernel", with no mention of the cell
+    state_size: int | Sequence[int]
+
+    def begin(self, x: Tensor, training: bool) -> tuple[Tensor, Step]:
+        """Do what can be done for all steps at once. Returns the steps' inputs, and the step."""
+
+        def step(x: Tensor, states: list[Tensor]) -> tuple[Tensor, list[Tensor]]:
+            output, *states = self([x, *states], training=training)
+            return output, states
+
+        return x, step
+
+
+def output_size(cell: RNNCell) -> int:
+    return int(getattr(cell, "output_size", as_list(cell.state_size)[0]))
+
+
+def as_layer(given: Any, kind: type[Any], name: str, op: str) -> Any:
+    """A layer of this kind, from itself or from what `get_config` wrote for a built-in one."""
+    if isinstance(given, dict):
+        from minitf import layers  # which imports this module
+
+        found = vars(layers).get(str(given.get("class_name")))
+        if isinstance(found, type) and issubclass(found, Layer):
+            given = found.from_config(given.get("config", {}))
+    if not isinstance(given, kind):
+        raise bad_argument(op, name, f"be a tf.layers.{kind.__name__}", describe(given), TypeError)
+    return given
+
+
+def require_states(op: str, states: Sequence[Tensor], shapes: Sequence[Any], name: str) -> None:
+    if [state.shape for state in states] != list(shapes):
+        raise bad_argument(op, name, f"have shapes {list(shapes)}", [s.shape for s in states])
+
+
+def steps_of(x: Tensor) -> list[Tensor]:
+    """x[:, 0], x[:, 1] and so on.
+
+    The gradient of a slice is as large as what it was cut from. Cutting each of n steps from the
+    whole would make the backward pass cost n squared, and cutting by halves costs n log n, in
+    copies that are cheap beside the n steps themselves.
+    """
+    length = x.shape[1]
+    if length <= 4:
+        return [x[:, t] for t in range(length)]
+    return steps_of(x[:, : length // 2]) + steps_of(x[:, length // 2 :])
+
+
+def run_steps(
+    step: Step, x: Tensor, states: list[Tensor], mask: Tensor | None, zero_masked: bool
+) -> tuple[list[Tensor], list[Tensor]]:
+    """The output of every step, and the last states. A masked step leaves the states alone."""
+    outputs: list[Tensor] = []
+    for t, x_t in enumerate(steps_of(x)):
+        output, new_states = step(x_t, states)
+        if mask is not None:
+            is_real = mask[:, t : t + 1]
+            if zero_masked or (not outputs and states[0].shape != output.shape):
+                stand_in = zeros([], output.dtype)
+            else:
+                stand_in = outputs[-1] if outputs else states[0]
+            output = output.where(is_real, stand_in)
+            new_states = [new.where(is_real, old) for new, old in zip(new_states, states)]
+        outputs.append(output)
+        states = new_states
+    return outputs, states

@@ -1,0 +1,1 @@
+"""Layers joined into a graph, and the plan by which that graph runs."""

@@ -1,0 +1,206 @@
+"""A model is a network of layers that can be trained, and saved."""
+
+from __future__ import annotations
+
+import importlib
+import os
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any
+
+from minitf.core.arguments import as_choice, as_flag, as_int, as_number
+from minitf.core.errors import bad_argument, describe
+from minitf.layers.base.symbolic import as_list, one_or_list
+from minitf.layers.models.network import Network
+from minitf.layers.models.summary import summary_lines
+from minitf.layers.training.batches import Examples, as_examples, as_inputs
+from minitf.layers.training.history import History
+from minitf.layers.training.loop import Training
+from minitf.layers.training.objectives import as_optimizer, objectives
+from minitf.layers.training.progress import figures
+from minitf.layers.training.step import Stepper, distinct
+from minitf.support.text import encodable
+
+
+class Model(Network):
+    """A network with `compile`, `fit` and `save`. Make one with `tf.model` or `tf.sequential`.
+
+    Data can be tensors, arrays, lists, DataFrames or Series, with a row for each example. Several
+    inputs or outputs take a list in the model's order, or a dict by name.
+
+    >>> model = tf.sequential([tf.layers.dense(units=1, input_shape=[1])])
+    >>> model.compile(tf.train.sgd(0.1), "mse")
+    >>> history = model.fit([0, 1, 2, 3], [1, 3, 5, 7], epochs=200, verbose=0)
+    >>> round(model.predict([10]).item(), 2)
+    21.0
+    """
+
+    optimizer: Any = None  #: None until `compile`, whose other arguments are kept as given.
+    loss: Any = None
+    metrics: Any = None
+    loss_weights: Any = None
+    history: History | None = None  #: Of the latest `fit`, even if it was interrupted.
+    stop_training = False  #: A callback sets this to end `fit` after the current batch.
+    metadata: Any = None  #: A dict that is saved with the model, such as the labels of its outputs.
+    why_not_compiled = ""  #: Set by loading, if the file's training settings could not be used.
+    _stepper: Stepper | None = None
+
+    def compile(
+        self, optimizer: Any, loss: Any, metrics: Any = None, loss_weights: Any = None
+    ) -> None:
+        """Choose how to train. Each of these is an object, or a name such as "adam" or "mse".
+
+        A loss or a metric can be any function of `(y_true, y_pred)`, and "accuracy" is whichever
+        kind suits the loss. For several outputs, give lists in order, or dicts by output name.
+        """
+        chosen = as_optimizer(optimizer)
+        count = len(loss) if isinstance(loss, list | tuple | Mapping) else 1
+        names = distinct(y.name for y in self.outputs)
+        if not names:  # there is no graph to ask yet
+            numbered = [f"output_{i + 1}" for i in range(max(count, 1))]
+            names = list(loss) if isinstance(loss, Mapping) and loss else numbered
+        self._stepper = Stepper(objectives(names, loss, loss_weights, metrics))
+        self.optimizer, self.loss = chosen, loss
+        self.metrics, self.loss_weights = metrics, loss_weights
+
+    @property
+    def metrics_names(self) -> list[str]:
+        """What each number from `evaluate` is."""
+        return list(self._stepper.names) if self._stepper else []
+
+    def fit(
+        self,
+        x: Any,
+        y: Any,
+        batch_size: int = 32,
+        epochs: int = 1,
+        verbose: int = 1,
+        callbacks: Any = None,
+        validation_split: float = 0.0,
+        validation_data: Any = None,
+        shuffle: bool = True,
+        class_weight: Any = None,
+        sample_weight: Any = None,
+        initial_epoch: int = 0,
+    ) -> History:
+        """Train from `initial_epoch` up to `epochs`, each of which is one pass over the examples.
+
+        `validation_data` is `(x, y)` or `(x, y, sample_weight)`. Instead, `validation_split` holds
+        back that share from the end, before any shuffling. `class_weight` maps class numbers to
+        weights; like `sample_weight`, it scales the loss and not the metrics. `verbose` is 0 for
+        silence, 1 for a progress bar, and 2 for a line an epoch.
+        """
+        stepper = self._compiled("fit")
+        batch_size = as_int(batch_size, "batch_size", "fit", minimum=1)
+        first = as_int(initial_epoch, "initial_epoch", "fit", minimum=0)
+        span = range(first, as_int(epochs, "epochs", "fit", minimum=first))
+        verbose = as_choice(verbose, (0, 1, 2), "verbose", "fit")
+        shuffle = as_flag(shuffle, "shuffle", "fit")
+        examples, validation = self._checked("fit", x, y, sample_weight, class_weight), None
+        if share := as_number(validation_split or 0, "validation_split", "fit"):
+            if validation_data is not None:
+                raise bad_argument("fit", "validation_split", "be 0, given validation_data", share)
+            validation = self._checked("fit", x, y, sample_weight).split(share)[1]
+            examples = examples.split(share)[0]
+        elif validation_data is not None:
+            if not isinstance(validation_data, list | tuple) or len(validation_data) not in (2, 3):
+                must = "be (x, y) or (x, y, sample_weight)"
+                raise bad_argument("fit", "validation_data", must, describe(validation_data))
+            try:
+                validation = self._checked("fit", *validation_data)
+            except (TypeError, ValueError) as error:
+                error.add_note("in validation_data")
+                raise
+        training = Training(self, stepper, examples, validation, batch_size, shuffle)
+        return training.run(span, callbacks, verbose)
+
+    def train_on_batch(
+        self, x: Any, y: Any, sample_weight: Any = None, class_weight: Any = None
+    ) -> Any:
+        """Take one step. Returns what `evaluate` would, as measured on the way to that step."""
+        op = "train_on_batch"
+        stepper = self._compiled(op)
+        batch = as_examples(self, stepper.outputs, op, x, y, sample_weight, class_weight)
+        return one_or_list(stepper.results(stepper.train(self, self.optimizer, batch, op)))
+
+    def evaluate(
+        self, x: Any, y: Any, batch_size: int = 32, verbose: int = 0, sample_weight: Any = None
+    ) -> Any:
+        """The loss as a float, or a list of floats in the order of `metrics_names`.
+
+        With `verbose`, it prints them too.
+        """
+        stepper = self._compiled("evaluate")
+        batch_size = as_int(batch_size, "batch_size", "evaluate", minimum=1)
+        verbose = as_choice(verbose, (0, 1, 2), "verbose", "evaluate")
+        examples = self._checked("evaluate", x, y, sample_weight)
+        results = stepper.test(self, examples, batch_size, "evaluate")
+        if verbose:
+            print(encodable("  ".join(figures(dict(zip(stepper.names, results))))))
+        return one_or_list(results)
+
+    def predict(self, x: Any, batch_size: int = 32) -> Any:
+        """The output for `x`, or a list of the outputs, computed a batch at a time."""
+        batch_size = as_int(batch_size, "batch_size", "predict", minimum=1)
+        examples = Examples(as_inputs(self, x, "predict"), [], [])
+        batches = [examples] if examples.size <= batch_size else examples.batches(batch_size)
+        results = [as_list(self(one_or_list(batch.inputs), training=False)) for batch in batches]
+        return one_or_list([y.concat(rest) if rest else y for y, *rest in zip(*results)])
+
+    def predict_on_batch(self, x: Any) -> Any:
+        """`predict`, with all of `x` as one batch."""
+        return self(one_or_list(as_inputs(self, x, "predict_on_batch")), training=False)
+
+    def summary(self, print_fn: Callable[[str], object] | None = None) -> None:
+        """Print a table of the layers, or hand each line of it to `print_fn`."""
+        if print_fn is not None and not callable(print_fn):
+            raise bad_argument("summary", "print_fn", "be a function", print_fn, TypeError)
+        for line in summary_lines(self):
+            if print_fn is None:
+                print(encodable(line))
+            else:
+                print_fn(line)
+
+    def save(
+        self, folder: str | os.PathLike[str], quantize: Any = None, include_optimizer: bool = False
+    ) -> None:
+        """Write the model in TensorFlow.js's format. With the optimizer, training can resume."""
+        saving = importlib.import_module("minitf.io.saving")  # which is built on layers
+        saving.save_model(self, folder, quantize, include_optimizer)
+
+    def _compiled(self, op: str) -> Stepper:
+        if self._stepper is None:
+            why = f", since {self.why_not_compiled}" if self.why_not_compiled else ""
+            raise ValueError(f"{op}: call compile(optimizer, loss) on {self.name!r} first{why}")
+        return self._stepper
+
+    def _checked(self, op: str, *data: Any) -> Examples:
+        """The examples. Where the shapes are known, a bad label is found before the first step."""
+        stepper = self._compiled(op)
+        examples = as_examples(self, stepper.outputs, op, *data)
+        shapes = [(None, *x.shape[1:]) for x in examples.inputs]
+        if self._layers:
+            self.ensure_built(one_or_list(shapes))
+        for shape, declared in zip(shapes, self.inputs):
+            self._require_fit(shape, declared)
+        if [shape[1:] for shape in shapes] == [x.shape[1:] for x in self.inputs]:
+            for objective, labels, y in zip(stepper.objectives, examples.labels, self.outputs):
+                if None not in y.shape[1:]:
+                    objective.fitted(labels, (examples.size, *y.shape[1:]), op)  # type: ignore[arg-type]
+        return examples
+
+    if not TYPE_CHECKING:  # or a type checker would accept an assignment to any name
+
+        def __setattr__(self, name: str, value: object) -> None:
+            # `model.stopTraining = True` must stop the training, and not add an attribute.
+            super().__setattr__("stop_training" if name == "stopTraining" else name, value)
+
+
+def model(inputs: Any, outputs: Any, name: str | None = None) -> Model:
+    """The model that leads from one or more inputs to one or more outputs of layers.
+
+    >>> x = tf.input([4])
+    >>> residual = tf.model(x, tf.layers.add()([x, tf.layers.dense(units=4)(x)]))
+    >>> residual(tf.ones([5, 4])).shape
+    (5, 4)
+    """
+    return Model(inputs, outputs, name=name)

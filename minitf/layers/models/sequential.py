@@ -1,0 +1,97 @@
+"""The simplest model: each layer feeds the next."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+from minitf.core.errors import bad_argument, describe
+from minitf.layers.base.layer import Layer
+from minitf.layers.base.symbolic import SymbolicTensor, as_list
+from minitf.layers.models.model import Model
+from minitf.layers.models.network import InputLayer, Network, distinctly_named
+
+
+class Sequential(Model):
+    """A stack of layers. Its weights exist once it knows its input's shape, or has been called."""
+
+    def __init__(self, layers: Iterable[Layer | SymbolicTensor] = (), **common: Any) -> None:
+        super().__init__(**common)
+        if isinstance(layers, Layer) or not isinstance(layers, Iterable):
+            raise bad_argument("sequential", "layers", "be a list", describe(layers), TypeError)
+        for layer in layers:
+            self.add(layer)
+        if not self.trainable:
+            self.trainable = False  # which freezes the layers too
+
+    def add(self, layer: Layer | SymbolicTensor) -> None:
+        """Put a layer on the end. The first can be a `tf.input`, to give the shape."""
+        is_first = not self._layers and not self.inputs
+        if is_first and isinstance(layer, InputLayer | SymbolicTensor):
+            start = layer.start() if isinstance(layer, InputLayer) else layer
+            self._set_graph([start], [start])
+            return
+        if not isinstance(layer, Layer) or isinstance(layer, InputLayer) or self in layer._family():
+            raise bad_argument("add", "layer", "be another layer", describe(layer), TypeError)
+        distinctly_named([*self._layers, layer])
+        inputs = self.inputs or (self._declared_input(layer) if is_first else [])
+        if inputs:
+            self._set_graph(inputs, [_through(layer, (self.outputs or inputs)[0])])
+        self._layers.append(layer)
+
+    def pop(self) -> Layer:
+        """Take the last layer off, and return it."""
+        if not self._layers:
+            raise ValueError("pop: the model has no layers")
+        if self.inputs:
+            self._set_graph(self.inputs, self.connections[-1].sources)
+        return self._layers.pop()
+
+    def _declared_input(self, first: Layer) -> list[SymbolicTensor]:
+        if isinstance(first, Network) and first.inputs:
+            return [self._new_input(first.inputs[0].shape, first.inputs[0].dtype)]
+        shape = first.batch_input_shape or self.batch_input_shape
+        return [self._new_input(shape, first.dtype)] if shape else []
+
+    def _new_input(self, shape: Any, dtype: str) -> SymbolicTensor:
+        return InputLayer(batch_input_shape=shape, dtype=dtype, name=f"{self.name}_input").start()
+
+    def build(self, input_shape: Any) -> None:
+        """Make the weights for inputs of this shape, which starts with the batch."""
+        if not self._layers:
+            raise ValueError(f"{self.name} has no layers")
+        if not self.inputs:
+            x = start = self._new_input(input_shape, self._layers[0].dtype)
+            for layer in self._layers:
+                x = _through(layer, x)
+            self._set_graph([start], [x])
+            self._shape_was_guessed = True
+
+    _shape_was_guessed = False
+
+    def _require_fit(self, shape: Any, declared: SymbolicTensor) -> None:
+        if not self._shape_was_guessed:  # else a longer sequence may be fine; the layers will say
+            super()._require_fit(shape, declared)
+
+
+def _through(layer: Layer, x: SymbolicTensor) -> SymbolicTensor:
+    outputs = as_list(layer(x))
+    if len(outputs) != 1:
+        must = "have one output (use tf.model for more)"
+        raise bad_argument("sequential", "layer", must, f"{len(outputs)} from {layer.name!r}")
+    return outputs[0]  # type: ignore[no-any-return]
+
+
+def sequential(
+    layers: Iterable[Layer | SymbolicTensor] = (), name: str | None = None
+) -> Sequential:
+    """A model in which each layer feeds the next.
+
+    >>> model = tf.sequential([
+    ...     tf.layers.dense(units=8, activation="relu", input_shape=[4]),
+    ...     tf.layers.dense(units=2),
+    ... ])
+    >>> model(tf.ones([5, 4])).shape, model.count_params()
+    ((5, 2), 58)
+    """
+    return Sequential(layers, name=name)

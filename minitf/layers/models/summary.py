@@ -1,0 +1,47 @@
+"""A table of a model's layers."""
+
+from __future__ import annotations
+
+from itertools import pairwise
+
+from minitf.layers.base.symbolic import Connection, as_list
+from minitf.layers.models.network import Network
+from minitf.support.text import printable
+
+
+def summary_lines(model: Network) -> list[str]:
+    """Each layer's output shape and size, and what it reads if the model is no simple chain."""
+    if not model.built:
+        raise ValueError(
+            f"summary: {model.name!r} has no weights yet. Give its first layer an input_shape, "
+            "or call it on some data."
+        )
+    calls: dict[object, list[Connection]] = {}
+    for connection in model._all_connections():
+        calls.setdefault(connection.layer, []).append(connection)
+    chain = [x.connection for x in model.inputs[:1]] + model.connections
+    is_chain = all([x.connection for x in b.sources] == [a] for a, b in pairwise(chain))
+    rows = [["Layer", "Type", "Output shape", "Params", "" if is_chain else "Reads"]]
+    for layer in model.layers:
+        own = calls.get(layer, [])
+        shapes = dict.fromkeys(str(y.shape) for call in own for y in as_list(call.output))
+        sources = "; ".join(", ".join(x.name for x in call.sources) for call in own)
+        kind = type(layer).__name__ + ("" if layer.trainable else " (frozen)")
+        row = [layer.name, kind, " ".join(shapes) or "?", f"{layer.count_params():,}"]
+        rows.append([*map(printable, row), "" if is_chain else printable(sources)])
+    widths = [max(map(len, column)) for column in zip(*rows)]
+    heading, *body = [
+        "  ".join(
+            f"{cell:{side}{width}}" for cell, side, width in zip(row, "<<<><", widths)
+        ).rstrip()
+        for row in rows
+    ]
+    rule = "-" * max(map(len, [heading, *body]))
+    total, trainable = model.count_params(), sum(v.size for v in model.trainable_variables)
+    return [
+        f"Model: {printable(model.name)}",
+        *[heading, rule, *body, rule],
+        f"Total params: {total:,}",
+        f"Trainable params: {trainable:,}",
+        f"Non-trainable params: {total - trainable:,}",
+    ]

@@ -1,0 +1,89 @@
+"""Activation functions by name."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+from minitf.core.errors import bad_argument, describe
+from minitf.core.tensor import Tensor
+from minitf.layers.settings import logits
+from minitf.layers.settings.configs import squashed
+from minitf.ops import activations, probabilities, unary
+
+
+def linear(x: Tensor) -> Tensor:
+    return x
+
+
+def sigmoid(x: Tensor) -> Tensor:
+    return logits.noted(activations.sigmoid(x), "sigmoid", x)
+
+
+def softmax(x: Tensor, axis: int = -1) -> Tensor:
+    y = probabilities.softmax(x, axis)
+    return logits.noted(y, "softmax", x) if axis in (-1, y.rank - 1) else y
+
+
+def hard_sigmoid(x: Tensor) -> Tensor:
+    """As in TensorFlow.js and Keras 2."""
+    return (x * 0.2 + 0.5).clip_by_value(0, 1)
+
+
+def hard_sigmoid_keras3(x: Tensor) -> Tensor:
+    """Keras 3 gave the same name a gentler slope."""
+    return (x / 6 + 0.5).clip_by_value(0, 1)
+
+
+def softsign(x: Tensor) -> Tensor:
+    return x / (x.abs() + 1)
+
+
+def swish(x: Tensor) -> Tensor:
+    return x * x.sigmoid()
+
+
+def hard_swish(x: Tensor) -> Tensor:
+    return x * hard_sigmoid_keras3(x)
+
+
+def mish(x: Tensor) -> Tensor:
+    return x * x.softplus().tanh()
+
+
+def gelu(x: Tensor) -> Tensor:
+    """x times the chance that a standard normal value is below x."""
+    return x * ((x / math.sqrt(2)).erf() + 1) * 0.5
+
+
+def gelu_new(x: Tensor) -> Tensor:
+    """The tanh approximation to `gelu`."""
+    return x * ((math.sqrt(2 / math.pi) * (x + 0.044715 * x * x * x)).tanh() + 1) * 0.5
+
+
+def exponential(x: Tensor) -> Tensor:
+    return x.exp()
+
+
+FUNCTIONS: tuple[Callable[[Tensor], Tensor], ...] = (
+    linear, activations.relu, activations.relu6, activations.leaky_relu, activations.elu,
+    activations.selu, sigmoid, activations.log_sigmoid, activations.softplus,
+    unary.tanh, softmax, probabilities.log_softmax, hard_sigmoid,
+    hard_sigmoid_keras3, softsign, swish, hard_swish, mish, gelu, gelu_new, exponential,
+)  # fmt: skip
+_BY_NAME = {squashed(f.__name__): f for f in FUNCTIONS} | {"silu": swish, "hardsilu": hard_swish}
+
+
+def get(activation: Any) -> Callable[[Tensor], Tensor]:
+    """An activation from its name. None is `linear`, and a function stands for itself."""
+    if activation is None:
+        return linear
+    if activation is activations.sigmoid or activation is probabilities.softmax:
+        activation = activation.__name__  # for the forms above, which remember their logits
+    if callable(activation):
+        return activation  # type: ignore[no-any-return]
+    if not isinstance(activation, str) or squashed(activation) not in _BY_NAME:
+        must = f"be a function, or one of {', '.join(f.__name__ for f in FUNCTIONS)}"
+        raise bad_argument("layers", "activation", must, describe(activation))
+    return _BY_NAME[squashed(activation)]

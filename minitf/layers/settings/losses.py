@@ -1,0 +1,195 @@
+"""The losses that `compile` knows by name. Each reduces the last axis, and keeps the others."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from minitf.backends.interface import Shape
+from minitf.core.convert import TensorLike, as_alike, as_float, as_real
+from minitf.core.dtypes import FLOATS
+from minitf.core.errors import bad_argument
+from minitf.core.tensor import Tensor
+from minitf.layers.settings import logits
+from minitf.ops import losses
+from minitf.ops.comparison import where
+from minitf.ops.creation import one_hot
+
+EPSILON = 1e-7
+EACH = losses.Reduction.NONE
+
+
+def as_labels(labels: Tensor, shape: Shape, op: str, name: str = "y_true") -> Tensor:
+    """Labels for predictions of `shape`. Left alone, n against n x 1 would broadcast to n x n."""
+    if labels.shape == shape:
+        return labels
+    if (*labels.shape, 1) == shape or labels.shape == (*shape, 1):
+        return labels.reshape(shape)
+    got = f"shape {labels.shape}"
+    if labels.shape in (shape[:-1], (*shape[:-1], 1)):
+        got += ". For class numbers, use sparse_categorical_crossentropy or tf.one_hot"
+    raise bad_argument(op, name, f"have the shape of the predictions, {shape}", got)
+
+
+def as_classes(labels: Tensor, shape: Shape, op: str, name: str = "y_true") -> Tensor:
+    """An int32 class number for each row of predictions of `shape`."""
+    if not shape or labels.shape not in (shape[:-1], (*shape[:-1], 1)):
+        hint = ". For one-hot labels, use categorical_crossentropy" * (labels.shape == shape)
+        must = f"be class numbers of shape {shape[:-1]}"
+        raise bad_argument(op, name, must, f"shape {labels.shape}{hint}")
+    numbers = labels.numpy()
+    valid = (numbers >= 0) & (numbers < shape[-1])
+    if labels.dtype in FLOATS:
+        valid &= numbers == np.floor(numbers)
+    if not valid.all():
+        must = f"be whole numbers from 0 to {shape[-1] - 1}"
+        raise bad_argument(op, name, must, numbers[~valid][0].item())
+    labels = labels if labels.shape == shape[:-1] else labels.reshape(shape[:-1])
+    return labels if labels.dtype == "int32" else labels.cast("int32")
+
+
+def paired(y_true: TensorLike, y_pred: TensorLike, op: str) -> tuple[Tensor, Tensor]:
+    """Floats of one shape and dtype."""
+    wanted, found = as_alike(op, as_float, y_true=y_true, y_pred=y_pred)
+    return as_labels(wanted, found.shape, op), found
+
+
+def mean_squared_error(y_true: TensorLike, y_pred: TensorLike) -> Tensor:
+    """The mean of (y_pred - y_true) ** 2.
+
+    >>> tf.metrics.mean_squared_error([[0, 0], [1, 1]], [[1, 3], [1, 1]])
+    Tensor([5., 0.], dtype=float32)
+    """
+    wanted, found = paired(y_true, y_pred, "mean_squared_error")
+    return (found - wanted).square().mean(-1)
+
+
+def mean_absolute_error(y_true: TensorLike, y_pred: TensorLike) -> Tensor:
+    """The mean of abs(y_pred - y_true).
+
+    >>> tf.metrics.mean_absolute_error([[0, 0]], [[1, -3]])
+    Tensor([2.], dtype=float32)
+    """
+    wanted, found = paired(y_true, y_pred, "mean_absolute_error")
+    return (found - wanted).abs().mean(-1)
+
+
+def mean_absolute_percentage_error(y_true: TensorLike, y_pred: TensorLike) -> Tensor:
+    """The mean error, as a percentage of `y_true`.
+
+    >>> tf.metrics.mean_absolute_percentage_error([[4]], [[5]])
+    Tensor([25.], dtype=float32)
+    """
+    wanted, found = paired(y_true, y_pred, "mean_absolute_percentage_error")
+    return ((found - wanted).abs() / wanted.abs().maximum(EPSILON)).mean(-1) * 100
+
+
+def mean_squared_logarithmic_error(y_true: TensorLike, y_pred: TensorLike) -> Tensor:
+    wanted, found = paired(y_true, y_pred, "mean_squared_logarithmic_error")
+    return (found.maximum(EPSILON).log1p() - wanted.maximum(EPSILON).log1p()).square().mean(-1)
+
+
+def logcosh(y_true: TensorLike, y_pred: TensorLike) -> Tensor:
+    wanted, found = paired(y_true, y_pred, "logcosh")
+    error = found - wanted
+    return (error + (error * -2).softplus() - math.log(2)).mean(-1)  # cosh itself would overflow
+
+
+def _shortfall(y_true: TensorLike, y_pred: TensorLike, op: str) -> Tensor:
+    wanted, found = paired(y_true, y_pred, op)
+    return (1 - where(wanted == 0, -1, wanted) * found).relu()  # a label of 0 would teach nothing
+
+
+def hinge(y_true: TensorLike, y_pred: TensorLike) -> Tensor:
+    return _shortfall(y_true, y_pred, "hinge").mean(-1)
+
+
+def squared_hinge(y_true: TensorLike, y_pred: TensorLike) -> Tensor:
+    return _shortfall(y_true, y_pred, "squared_hinge").square().mean(-1)
+
+
+def categorical_hinge(y_true: TensorLike, y_pred: TensorLike) -> Tensor:
+    wanted, found = paired(y_true, y_pred, "categorical_hinge")
+    return (((1 - wanted) * found).max(-1) - (wanted * found).sum(-1) + 1).relu()
+
+
+def categorical_crossentropy(y_true: TensorLike, y_pred: TensorLike) -> Tensor:
+    """-sum(y_true * log(y_pred)), for one-hot labels and probabilities.
+
+    >>> tf.metrics.categorical_crossentropy([[0, 1]], [[0.5, 0.5]])
+    Tensor([0.6931], dtype=float32)
+    """
+    op = "categorical_crossentropy"
+    wanted, found = paired(y_true, y_pred, op)
+    if found.shape[-1:] == (1,):  # its probability is always 1, so nothing would be learned
+        must = "have two classes or more (for one output, use binary_crossentropy)"
+        raise bad_argument(op, "y_pred", must, f"shape {found.shape}")
+    if (scores := logits.behind(found, "softmax")) is not None:
+        return losses.softmax_cross_entropy(wanted, scores, reduction=EACH)
+    shares = (found / found.sum(-1, True)).clip_by_value(EPSILON, 1 - EPSILON)
+    return -(wanted * shares.log()).sum(-1)
+
+
+def sparse_categorical_crossentropy(y_true: TensorLike, y_pred: TensorLike) -> Tensor:
+    """`categorical_crossentropy`, for labels that are class numbers.
+
+    >>> tf.metrics.sparse_categorical_crossentropy([1], [[0.5, 0.5]])
+    Tensor([0.6931], dtype=float32)
+    """
+    op = "sparse_categorical_crossentropy"
+    found = as_float(y_pred, "y_pred", op)
+    classes = as_classes(as_real(y_true, "y_true", op), found.shape, op)
+    return categorical_crossentropy(one_hot(classes, found.shape[-1], dtype=found.dtype), found)
+
+
+def binary_crossentropy(y_true: TensorLike, y_pred: TensorLike) -> Tensor:
+    """The mean cross-entropy, where each element is the probability of its own yes or no.
+
+    >>> tf.metrics.binary_crossentropy([[1]], [[0.5]])
+    Tensor([0.6931], dtype=float32)
+    """
+    wanted, found = paired(y_true, y_pred, "binary_crossentropy")
+    if (scores := logits.behind(found, "sigmoid")) is not None:
+        return losses.sigmoid_cross_entropy(wanted, scores, reduction=EACH).mean(-1)
+    yes = found.clip_by_value(EPSILON, 1 - EPSILON)
+    return -(wanted * yes.log() + (1 - wanted) * (1 - yes).log()).mean(-1)
+
+
+def kullback_leibler_divergence(y_true: TensorLike, y_pred: TensorLike) -> Tensor:
+    wanted, found = paired(y_true, y_pred, "kullback_leibler_divergence")
+    wanted, found = wanted.clip_by_value(EPSILON, 1), found.clip_by_value(EPSILON, 1)
+    return (wanted * (wanted / found).log()).sum(-1)
+
+
+def poisson(y_true: TensorLike, y_pred: TensorLike) -> Tensor:
+    wanted, found = paired(y_true, y_pred, "poisson")
+    return (found - wanted * (found + EPSILON).log()).mean(-1)
+
+
+def cosine_proximity(y_true: TensorLike, y_pred: TensorLike) -> Tensor:
+    """Minus the cosine of the angle between the two, so that lower is closer.
+
+    >>> tf.metrics.cosine_proximity([[1, 0]], [[3, 4]])
+    Tensor([-0.6], dtype=float32)
+    """
+    wanted, found = (
+        x * x.square().sum(-1, True).maximum(EPSILON).rsqrt()
+        for x in paired(y_true, y_pred, "cosine_proximity")
+    )
+    return -(wanted * found).sum(-1)
+
+
+BY_NAME = {
+    f.__name__: f
+    for f in (
+        mean_squared_error, mean_absolute_error, mean_absolute_percentage_error,
+        mean_squared_logarithmic_error, logcosh, hinge, squared_hinge, categorical_hinge,
+        categorical_crossentropy, sparse_categorical_crossentropy, binary_crossentropy,
+        kullback_leibler_divergence, poisson, cosine_proximity,
+    )
+} | {
+    "mse": mean_squared_error, "mae": mean_absolute_error, "mape": mean_absolute_percentage_error,
+    "msle": mean_squared_logarithmic_error, "kld": kullback_leibler_divergence,
+    "kl_divergence": kullback_leibler_divergence, "cosine": cosine_proximity,
+}  # fmt: skip

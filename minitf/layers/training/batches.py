@@ -1,0 +1,165 @@
+"""From what the user hands over to tensors with a row for each example, and then to batches."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from minitf.core.arguments import as_number
+from minitf.core.convert import as_float, as_real, from_array
+from minitf.core.errors import bad_argument, describe
+from minitf.core.tensor import Tensor
+from minitf.layers.base.symbolic import as_list
+from minitf.layers.models.network import Network
+from minitf.layers.training.objectives import for_each_output
+from minitf.ops.sampling import draw
+
+
+class Examples(NamedTuple):
+    inputs: list[Tensor]
+    labels: list[Tensor]  # for each output
+    weights: list[Tensor | None]  # likewise
+
+    @property
+    def size(self) -> int:
+        return self.inputs[0].shape[0]
+
+    def rows(self, picks: slice | Tensor) -> Examples:
+        def pick(x: Any) -> Any:
+            return None if x is None else x[picks] if isinstance(picks, slice) else x.gather(picks)
+
+        return Examples(*([pick(x) for x in part] for part in self))
+
+    def batches(self, batch_size: int, shuffle: bool = False) -> Iterator[Examples]:
+        """Every example once. The last batch can be short."""
+        order = None
+        if shuffle:
+            order = draw("fit", lambda rng, n: rng.permutation(n[0]), [self.size], "int32", None)
+        for start in range(0, max(self.size, 1), batch_size):
+            span = slice(start, start + batch_size)
+            yield self.rows(span if order is None else order[span])
+
+    def split(self, share: float) -> tuple[Examples, Examples]:
+        """The examples without their last `share`, and that share."""
+        kept = math.floor(round(self.size * (1 - share), 6)) if 0 < share < 1 else 0
+        if not 0 < kept < self.size:
+            must = f"be between 0 and 1, and leave some of {self.size} examples on each side"
+            raise bad_argument("fit", "validation_split", must, share)
+        return self.rows(slice(kept)), self.rows(slice(kept, None))
+
+
+def as_inputs(model: Network, x: Any, op: str) -> list[Tensor]:
+    """A tensor for each input of the model, all with the same number of rows."""
+    if not model.inputs:
+        inputs = as_list(model._as_input(x))
+    elif len(model.inputs) == 1 and type(x) is Tensor and len(x.shape) > 1:
+        return [x]  # the model checks it when it is called
+    else:
+        inputs = []
+        names = [declared.name for declared in model.inputs]
+        for value, declared in zip(_one_each(x, names, "x", op), model.inputs):
+            if declared.shape[1:] == (1,):  # one feature can come as a flat list or a Series
+                value = declared.connection.layer._as_input(value)
+                value = value.expand_dims(1) if getattr(value, "rank", 0) == 1 else value
+            inputs.append(model._as_declared(value, declared))
+    if not inputs[0].shape:
+        raise bad_argument(op, "x", "have a row for each example", describe(x))
+    _require_rows(inputs, inputs[0].shape[0], "x", op)
+    return inputs
+
+
+def as_examples(
+    model: Network,
+    outputs: list[str],
+    op: str,
+    x: Any,
+    y: Any,
+    sample_weight: Any = None,
+    class_weight: Any = None,
+) -> Examples:
+    """Inputs, with labels and weights for the `outputs` of those names."""
+    inputs = as_inputs(model, x, op)
+    if not (count := inputs[0].shape[0]):
+        raise bad_argument(op, "x", "hold at least one example", describe(inputs[0]))
+    precision = "float64" if model.dtype == "float64" else None
+    labels = [as_real(each, "y", op, precision) for each in _one_each(y, outputs, "y", op)]
+    _require_rows(labels, count, "y", op)
+    weights: list[Tensor | None] = [None] * len(outputs)
+    if sample_weight is not None:
+        weights = _sample_weights(sample_weight, outputs, op)
+        _require_rows([w for w in weights if w is not None], count, "sample_weight", op)
+    if class_weight is not None:
+        by_output = not isinstance(class_weight, Mapping) or set(class_weight) & set(outputs)
+        tables = class_weight if by_output else [class_weight] * len(outputs)
+        for i, table in enumerate(for_each_output(tables, outputs, "class_weight", op)):
+            if table is not None:
+                weights[i] = _product(weights[i], _class_weights(table, labels[i], op))
+    return Examples(inputs, labels, weights)
+
+
+def _one_each(given: Any, names: Sequence[str], name: str, op: str) -> list[Any]:
+    if isinstance(given, Mapping):
+        if set(given) != set(names):
+            raise bad_argument(op, name, f"have the keys {names}", list(given))
+        return [given[key] for key in names]
+    is_list = isinstance(given, (list, tuple))
+    if len(names) == 1:
+        is_wrapped = is_list and len(given) == 1 and _is_a_batch(given[0])
+        return [given[0] if is_wrapped else given]
+    if not is_list or len(given) != len(names):
+        raise bad_argument(op, name, f"be a list or a dict, for {names}", describe(given))
+    return list(given)
+
+
+def _is_a_batch(value: Any) -> bool:
+    return bool(getattr(value, "shape", ()))
+
+
+def _require_rows(tensors: Sequence[Tensor], count: int, name: str, op: str) -> None:
+    for x in tensors:
+        if x.shape[:1] != (count,):
+            must = f"have a row for each of the {count} examples"
+            raise bad_argument(op, name, must, f"shape {x.shape}")
+
+
+def _sample_weights(given: Any, outputs: list[str], op: str) -> list[Tensor | None]:
+    is_flat = isinstance(given, (list, tuple)) and (
+        not any(each is None or np.ndim(each) for each in given[:1])
+        or (len(outputs) == 1 and len(given) > 1)
+        or (len(outputs) == 1 and not _is_a_batch(given[0]))
+    )
+    name = "sample_weight"
+    weights: list[Tensor | None] = []
+    for each in [given] * len(outputs) if is_flat else for_each_output(given, outputs, name, op):
+        w = None if each is None else as_float(each, name, op)
+        if w is not None and not np.isfinite(w.numpy()).all():
+            raise bad_argument(op, name, "be finite", "NaN or infinity")
+        weights.append(w.squeeze(-1) if w is not None and w.shape[1:] == (1,) else w)
+    return weights
+
+
+def _class_weights(table: Any, labels: Tensor, op: str) -> Tensor:
+    """The weight of each example's class. Labels with a last axis of several are one-hot."""
+    if not isinstance(table, Mapping):
+        must = "be a dict from class numbers to weights"
+        raise bad_argument(op, "class_weight", must, describe(table), TypeError)
+    classes = labels.numpy()
+    if classes.ndim > 1:
+        is_one_hot = classes.shape[-1] > 1 and np.allclose(classes.sum(-1), 1, atol=1e-3)
+        if is_one_hot or classes.shape[-1] == 1:
+            classes = classes.argmax(-1) if is_one_hot else classes[..., 0]
+    known = {int(k) if isinstance(k, str) and k.isdecimal() else k: w for k, w in table.items()}
+    present, places = np.unique(classes, return_inverse=True)
+    if missing := [label for label in present.tolist() if label not in known]:
+        raise bad_argument(op, "class_weight", "cover every class", f"none for {missing[:8]}")
+    weights = np.array([as_number(known[label], "class_weight", op) for label in present.tolist()])
+    if not np.isfinite(weights).all():
+        raise bad_argument(op, "class_weight", "be finite", table)
+    return from_array(weights[places].reshape(classes.shape))
+
+
+def _product(a: Tensor | None, b: Tensor) -> Tensor:
+    return b if a is None else (a.transpose() * b.transpose()).transpose()  # batch axes line up

@@ -1,0 +1,87 @@
+"""The training loop."""
+
+from __future__ import annotations
+
+import dataclasses
+import math
+from typing import TYPE_CHECKING, Any
+
+from minitf.layers.training.batches import Examples
+from minitf.layers.training.callbacks import Hooks
+from minitf.layers.training.history import History, Logs
+from minitf.layers.training.progress import Progress
+from minitf.layers.training.step import Stepper, Sums, added
+
+if TYPE_CHECKING:
+    from minitf.layers.models.model import Model
+
+
+@dataclasses.dataclass
+class Training:
+    """One call of `fit`, with its arguments checked."""
+
+    model: Model
+    stepper: Stepper
+    examples: Examples
+    validation: Examples | None
+    batch_size: int
+    shuffle: bool
+
+    def run(self, epochs: range, callbacks: Any, verbose: int) -> History:
+        steps = math.ceil(self.examples.size / self.batch_size)
+        params = Logs(
+            epochs=epochs.stop,
+            steps=steps,
+            samples=self.examples.size,
+            batch_size=self.batch_size,
+            metrics=list(self.stepper.names),
+        )
+        hooks = Hooks(callbacks, self.model, params)
+        progress = Progress(verbose, epochs.stop, steps)
+        history = self.model.history = History()  # on the model, so that Ctrl-C does not lose it
+        self.model.stop_training, logs = False, Logs()
+        hooks("on_train_begin", logs)
+        try:
+            for epoch in epochs:
+                if self.model.stop_training:
+                    break
+                hooks("on_epoch_begin", epoch, Logs())
+                progress.start(epoch)
+                logs = self._epoch(hooks, progress)
+                progress.finish(logs)
+                try:
+                    hooks("on_epoch_end", epoch, logs)
+                finally:
+                    history.record(epoch, logs)
+        except KeyboardInterrupt as interrupt:
+            interrupt.add_note("No step was left half done. model.history has the whole epochs.")
+            progress.close()
+            hooks("on_train_end", logs)
+            raise
+        finally:
+            progress.close()
+        hooks("on_train_end", logs)
+        return history
+
+    def _epoch(self, hooks: Hooks, progress: Progress) -> Logs:
+        model, stepper = self.model, self.stepper
+        stepper.survey(model)
+        totals: Sums = []
+
+        def so_far() -> Logs:
+            return Logs(zip(stepper.names, stepper.results(totals)))
+
+        for index, batch in enumerate(self.examples.batches(self.batch_size, self.shuffle)):
+            logs = Logs(batch=index, size=batch.size)
+            hooks("on_batch_begin", index, logs)
+            sums = stepper.train(model, model.optimizer, batch, "fit")
+            totals = added(totals, sums)
+            hooks("on_batch_end", index, Logs(zip(stepper.names, stepper.results(sums)), **logs))
+            progress.update(index + 1, so_far)
+            if model.stop_training:
+                break
+        logs = so_far()
+        if self.validation is not None:
+            results = stepper.test(model, self.validation, self.batch_size, "fit")
+            logs |= {f"val_{name}": value for name, value in zip(stepper.names, results)}
+        return logs
