@@ -111,9 +111,9 @@ if _typing.TYPE_CHECKING:
     from minitf.layers.models.network import input as input
     from minitf.layers.models.sequential import Sequential as Sequential
     from minitf.layers.models.sequential import sequential as sequential
-    from minitf.visual.broadcast_pictures import explain_broadcast as explain_broadcast
     from minitf.visual.explanation import explain as explain
-    from minitf.visual.layout_pictures import explain_layout as explain_layout
+    from minitf.visual.grids.broadcast_pictures import explain_broadcast as explain_broadcast
+    from minitf.visual.grids.layout_pictures import explain_layout as explain_layout
 
 __version__ = "0.1.0"
 
@@ -146,7 +146,7 @@ _lazy.load_on_first_use(
         "GraphModel": "minitf.io.graph.graph_model",
         "export": "minitf.codegen.exporting",
         "explain": "minitf.visual.explanation",
-        "explain_broadcast": "minitf.visual.broadcast_pictures",
-        "explain_layout": "minitf.visual.layout_pictures",
+        "explain_broadcast": "minitf.visual.grids.broadcast_pictures",
+        "explain_layout": "minitf.visual.grids.layout_pictures",
     },
 )

@@ -22,9 +22,10 @@ from minitf.core.primitive import already_known
 from minitf.core.tensor import Tensor
 from minitf.support.origin import origin
 from minitf.support.text import clipped
-from minitf.visual.spelling import identifier, is_built_in
+from minitf.visual.names import Names, identifier
+from minitf.visual.spelling import is_built_in
 from minitf.visual.steps import Node, Step
-from minitf.visual.tracing import Names, Trace
+from minitf.visual.tracing import Trace
 
 DTYPES = ("float32", "float64", "int32", "bool")
 VIEWS: dict[str, Callable[..., View]] = {
@@ -87,13 +88,13 @@ class _StrictTrace(Trace):
 
 def _sources(step: Step, trace: Trace) -> Sequence[Node]:
     """`custom_grad` and `checkpoint` only attach a rule to a result that is already there."""
-    call = step.calls[0]
+    (call,) = trace.calls_of[step]
     is_alias = call.primitive.forward is already_known
     return [trace.node(call.attrs["known"])] if is_alias else step.inputs
 
 
 def _needed_steps(trace: Trace, outputs: Sequence[Node]) -> list[Step]:
-    varying = {node for node in trace.node_of.values() if node.kind == "argument"}
+    varying = set(trace.nodes("argument"))
     for step in trace.steps:
         # A random draw varies too. Folding it would freeze one draw into the file.
         varies = step.op == "random" or not varying.isdisjoint(_sources(step, trace))
@@ -139,7 +140,8 @@ class _Builder:
         return self._views[node]
 
     def add_step(self, step: Step) -> None:
-        primitive, attrs = step.calls[0].primitive, step.calls[0].attrs
+        (call,) = self._trace.calls_of[step]
+        primitive, attrs = call.primitive, call.attrs
         op = "identity" if primitive.forward is already_known else step.op
         is_known = op in VIEWS or op in KERNELS or op == "reshape"
         if primitive.forward is not already_known and not (is_known and is_built_in(primitive)):

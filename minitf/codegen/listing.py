@@ -10,8 +10,8 @@ from minitf.codegen.code import Code, is_literal
 from minitf.codegen.kernels import write_operation
 from minitf.codegen.program import Buffer, Operation, Program, View
 from minitf.support.text import clipped
+from minitf.visual.names import Names
 from minitf.visual.text import show_shape
-from minitf.visual.tracing import Names
 
 WIDTH = 100
 

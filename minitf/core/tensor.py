@@ -184,7 +184,7 @@ class Tensor(_Fields):
 
     def _repr_html_(self) -> str | None:
         """For notebooks. The pictures are built on tensors, so they are looked up only now."""
-        return importlib.import_module("minitf.visual.tensor_view").to_html(self)  # type: ignore[no-any-return]
+        return importlib.import_module("minitf.visual.grids.tensor_view").to_html(self)  # type: ignore[no-any-return]
 
     def __format__(self, spec: str) -> str:
         return format(self.item(), spec) if spec else repr(self)

@@ -11,7 +11,8 @@ from minitf.core.tensor import Tensor
 from minitf.io.decoding import read_weights
 from minitf.io.documents import blaming, field, require_known_version
 from minitf.io.encoding import as_quantization, encode
-from minitf.io.sources import MODEL_FILE, PathLike, as_path, opened
+from minitf.io.paths import PathLike, as_path
+from minitf.io.sources import MODEL_FILE, opened
 from minitf.io.writing import write
 
 WEIGHTS_FILE = "weights.json"  # not model.json, which would replace a model in the same folder

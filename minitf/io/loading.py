@@ -9,7 +9,8 @@ from minitf.core.errors import bad_argument, describe
 from minitf.core.recorders import Rules
 from minitf.io.decoding import read_weights
 from minitf.io.documents import blaming, field, require_known_version
-from minitf.io.sources import MODEL_FILE, PathLike, Source, as_path, opened
+from minitf.io.paths import PathLike, as_path
+from minitf.io.sources import MODEL_FILE, Source, opened
 
 if TYPE_CHECKING:
     from minitf.io.graph.graph_model import GraphModel

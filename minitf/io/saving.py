@@ -12,8 +12,9 @@ from minitf.io.assembling import Assembler
 from minitf.io.describing import Describer, require_json
 from minitf.io.documents import blaming, listed
 from minitf.io.encoding import as_quantization, encode
+from minitf.io.paths import PathLike, as_path
 from minitf.io.portability import warn_of_differences
-from minitf.io.sources import MODEL_FILE, PathLike, as_path
+from minitf.io.sources import MODEL_FILE
 from minitf.io.training_state import describe_training, optimizer_state
 from minitf.io.writing import write
 from minitf.layers.models.model import Model

@@ -12,12 +12,9 @@ import zipfile
 import zlib
 from collections.abc import Hashable, Iterator
 from pathlib import Path, PurePosixPath
-from typing import Any, TypeAlias
+from typing import Any
 
-from minitf.core.errors import bad_argument, describe
 from minitf.io import documents, limits
-
-PathLike: TypeAlias = str | os.PathLike[str]
 
 MODEL_FILE = "model.json"
 _ZIP_FAULTS = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, OSError, ValueError)
@@ -141,14 +138,6 @@ def inner_path(name: str) -> PurePosixPath:
     if has_scheme or path.is_absolute() or ".." in path.parts or "\0" in name or not path.parts:
         raise ValueError(f"the path {name!r} does not name a file within the model's folder")
     return path
-
-
-def as_path(path: Any, name: str, op: str) -> Path:
-    if not isinstance(path, str | os.PathLike):
-        raise bad_argument(op, name, "be a path", describe(path), TypeError)
-    if re.match(r"\w[\w+.-]+://", str(path)):
-        raise bad_argument(op, name, "be a path on this computer, not a URL", repr(path))
-    return Path(path).expanduser()
 
 
 @contextlib.contextmanager

@@ -1,1 +1,7 @@
-"""Seeing the autodiff: the tape as data, as a picture, as a page and as code."""
+"""Seeing the autodiff. Start at `explanation.py`.
+
+- `tracing` and `narration` write down the two passes as `steps`, which make up a `recording`.
+- `formulas` turns each step into Python, for the `table` and for `python_source`.
+- `diagram/` draws the steps as a graph, and makes the page that steps through them.
+- `grids/` draws single tensors: their values, their strides, and how they broadcast.
+"""

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import collections
 from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,13 +15,14 @@ from minitf.backends.numpy_backend import as_array
 from minitf.core.primitive import already_known
 from minitf.core.recorders import Call
 from minitf.core.tensor import Tensor
-from minitf.visual.spelling import ATOM, OPERATORS, SIGN, Expression, identifier, spell
-from minitf.visual.steps import Node, Step
-from minitf.visual.tracing import Names
+from minitf.visual.names import Names, identifier
+from minitf.visual.spelling import ATOM, OPERATORS, SIGN, Expression, spell
+from minitf.visual.steps import Node, Step, receivers
+from minitf.visual.tracing import Trace
 
 LONGEST_INLINED = 50  # characters; a longer part gets a line and a name of its own
 TAKE_NUMBERS = ("pow", "where", "maximum", "minimum", "atan2", "fill")
-FROZEN = ("random", "read")  # their results are written as constants
+FROZEN = {"random": "drawn", "read": "read"}  # their results become constants, with these names
 
 
 class Line(NamedTuple):
@@ -38,10 +39,10 @@ class Line(NamedTuple):
 class Formulas:
     """Call `of` on consecutive steps, in order."""
 
-    def __init__(self, node_of: dict[Tensor, Node], nodes: Iterable[Node]) -> None:
+    def __init__(self, trace: Trace, nodes: Iterable[Node]) -> None:
         self.needs: dict[str, str | None] = {}  # functions and classes, with their modules
         self.constants: dict[str, Tensor] = {}  # values that the lines use, but do not compute
-        self._node_of = node_of
+        self._node_of, self._calls_of = trace.node_of, trace.calls_of
         self._names = Names("tf", "np", "base64", "gradient", "range", "Window")
         self._name_of = {node: self._names.like(identifier(node.name)) for node in nodes}
         self._computed: set[Node] = set()
@@ -62,40 +63,39 @@ class Formulas:
         return self._parts[node][0][1] if self._parts[node] else None
 
     def of(self, step: Step) -> list[Line]:
+        calls = self._calls_of[step]
         if step.kind == "op":
             self._computed.add(step.output)
-            return self._assign(step.calls, [(self.name(step.output), step.calls[0].output)], {})
+            return self._assign(calls, [(self.name(step.output), calls[0].output)], {})
         if step.kind in ("seed", "rule"):
-            given = (
-                {step.gradient_in: self._take(step.output, step.gradient_in)} if step.inputs else {}
-            )
-            receivers = step.inputs or (step.output,)
+            dy = step.gradient_in
+            given = {} if dy is None else {dy: self._take(step.output, dy)}
             targets = [
                 (self._send(node, dx, self._names.like(f"d_{self.name(node)}")), dx)
-                for node, dx in zip(receivers, step.gradients_out)
+                for node, dx in zip(receivers(step), step.gradients_out)
                 if dx is not None
             ]
-            return self._assign(step.calls, targets, given)
+            return self._assign(calls, targets, given)
         # The other kinds replace one or two parts of a node's gradient with one.
-        operands = step.calls[0].inputs
+        operands = calls[0].inputs
         names = [self._take(step.output, part) for part in operands]
         (result,) = step.gradients_out
         assert result is not None
         self._send(step.output, result, names[0])
         if step.kind == "accumulate":
             return [Line(names[0], " + ".join(names), result)]
-        return self._assign(step.calls, [(names[0], result)], dict(zip(operands, names)))
+        return self._assign(calls, [(names[0], result)], dict(zip(operands, names)))
 
     def _send(self, node: Node, part: Tensor, name: str) -> str:
         self._parts[node].append((part, name))
         return name
 
-    def _take(self, node: Node, part: Tensor | None) -> str:
+    def _take(self, node: Node, part: Tensor) -> str:
         parts = self._parts[node]
         return parts.pop(next(i for i, (each, _) in enumerate(parts) if each is part))[1]
 
     def _assign(
-        self, calls: Sequence[Call], targets: list[tuple[str, Tensor]], given: dict[Any, str]
+        self, calls: Sequence[Call], targets: list[tuple[str, Tensor]], given: dict[Tensor, str]
     ) -> list[Line]:
         """Lines that compute `targets`. A part that is used once, and is short, stays inline."""
         uses = collections.Counter(tensor for _, tensor in targets)
@@ -122,9 +122,7 @@ class Formulas:
 
     def _spell(self, call: Call, known: dict[Tensor, Expression]) -> Expression:
         if call.primitive.name in FROZEN:
-            return self._constant(
-                call.output, "drawn" if call.primitive.name == "random" else "read"
-            )
+            return self._constant(call.output, FROZEN[call.primitive.name])
         operands = _operands(call)
         if operands is not call.inputs:
             return self._refer(operands[0], known)

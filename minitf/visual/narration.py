@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 from minitf.core import boundary
@@ -32,6 +33,8 @@ class _Overhearer(Recorder):
 
 
 class NarratedTape(Tape):
+    """Each method lets `Tape` do the work, and then adds what it did to `steps`."""
+
     def __init__(self, sources: Iterable[Tensor], trace: Trace) -> None:
         super().__init__(sources, watch_variables=True)
         self.steps: list[Step] = []
@@ -42,7 +45,8 @@ class NarratedTape(Tape):
 
     def narrate(self, outputs: Iterable[Tensor]) -> dict[Tensor, Tensor]:
         """Run the backward pass from a gradient of 1 for each output."""
-        self._forward_step = {step.calls[0].output: step for step in self._trace.steps}
+        trace = self._trace
+        self._forward_step = {trace.calls_of[step][0].output: step for step in trace.steps}
         with self._heard:
             return self.backward((y, self._seed(y)) for y in outputs)
 
@@ -56,12 +60,7 @@ class NarratedTape(Tape):
         gradients = super().apply_rules(call, dy)
         if forward := self._forward_step.get(call.output):  # a variable's snapshot has no step
             self._current = forward
-            self.steps.append(
-                Step(
-                    "rule", forward.op, forward.inputs, forward.output, forward.source,
-                    forward.groups, dy, tuple(gradients), self._heard.take(),
-                )
-            )  # fmt: skip
+            self._add(replace(forward, kind="rule", gradient_in=dy, gradients_out=tuple(gradients)))
         return gradients
 
     def fit(self, dx: Tensor, x: Tensor) -> Tensor:
@@ -81,6 +80,8 @@ class NarratedTape(Tape):
         node, forward = self._trace.node(x), self._current
         source, groups = (forward.source, forward.groups) if forward else (None, ())
         inputs = () if kind == "seed" else (node,)
-        self.steps.append(
-            Step(kind, kind, inputs, node, source, groups, before, (after,), self._heard.take())
-        )
+        self._add(Step(kind, kind, inputs, node, source, groups, before, (after,)))
+
+    def _add(self, step: Step) -> None:
+        self.steps.append(step)
+        self._trace.calls_of[step] = self._heard.take()

@@ -5,7 +5,7 @@ from __future__ import annotations
 import base64
 import textwrap
 from collections.abc import Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -15,12 +15,10 @@ from minitf.core.dtypes import gradient_dtype
 from minitf.core.tensor import Tensor
 from minitf.support.text import clipped
 from minitf.visual.formulas import Formulas, literal
+from minitf.visual.recording import Recording
 from minitf.visual.steps import Source, Step
 from minitf.visual.text import show_shape
 from minitf.visual.tracing import leaf_paths
-
-if TYPE_CHECKING:
-    from minitf.visual.explanation import Explanation
 
 MAX_OPS = 20_000
 SUMMARY_OPS = 100
@@ -34,27 +32,29 @@ _REMARKS = {
 }
 
 
-def to_python(explanation: Explanation) -> str:
-    too_long = len(explanation.trace.steps) > MAX_OPS
-    steps, notice = explanation.steps.excerpt(SUMMARY_OPS if too_long else MAX_OPS)
-    formulas = explanation.steps.formulas(steps)
-    parameters, body = _unpack_arguments(explanation, formulas)
+def to_python(recording: Recording) -> str:
+    too_long = len(recording.forward) > MAX_OPS
+    steps, notice = recording.excerpt(SUMMARY_OPS if too_long else MAX_OPS)
+    formulas = recording.formulas(steps)
+    parameters, body = _unpack_arguments(recording, formulas)
     if too_long:
         body = [f"raise NotImplementedError({notice!r})", *body]
     body += _passes(steps, formulas)
-    body += ["", *_return(explanation, formulas)]
+    body += ["", *_return(recording, formulas)]
 
     constants, omitted = _constants(formulas.constants)
     own = [name for name, module in formulas.needs.items() if module is None]
     if omitted:
         parameters += ["*", *omitted]
-    notes = [f"The gradient of {clipped(explanation.name, 60)}, for the shapes it was given."]
-    notes += [notice] if too_long else []
-    notes += [
-        f"Summarised: too large to write out, so pass as keywords: {', '.join(omitted)}."
-    ] * bool(omitted)
-    notes += [f"Before calling it, define your own {', '.join(own)}."] * bool(own)
-    for source in list(dict.fromkeys(explanation.trace.reads))[:10]:
+    notes = [f"The gradient of {clipped(recording.name, 60)}, for the shapes it was given."]
+    if too_long:
+        notes.append(notice)
+    if omitted:
+        keywords = ", ".join(omitted)
+        notes.append(f"Summarised: too large to write out, so pass as keywords: {keywords}.")
+    if own:
+        notes.append(f"Before calling it, define your own {', '.join(own)}.")
+    for source in list(dict.fromkeys(recording.trace.reads))[:10]:
         notes.append(f"It assumes the same outcome where a value is read on {_cite(source)}")
     code = "\n".join(
         [f"def gradient({', '.join(parameters)}):", *(f"    {line}".rstrip() for line in body)]
@@ -66,11 +66,11 @@ def to_python(explanation: Explanation) -> str:
     return "\n\n\n".join(filter(None, sections)) + "\n"
 
 
-def _unpack_arguments(explanation: Explanation, formulas: Formulas) -> tuple[list[str], list[str]]:
+def _unpack_arguments(recording: Recording, formulas: Formulas) -> tuple[list[str], list[str]]:
     parameters, lines = [], []
-    for name, argument in explanation.arguments:
+    for name, argument in recording.arguments:
         is_tree = trees.is_branch(argument)
-        node_of = explanation.trace.node_of
+        node_of = recording.trace.node_of
         parameter = formulas.fresh_name(name) if is_tree else formulas.name(node_of[argument])
         parameters.append(parameter)
         for path, leaf in leaf_paths(argument):
@@ -90,11 +90,11 @@ def _key(key: Any) -> str:
 def _passes(steps: Sequence[Step], formulas: Formulas) -> Iterator[str]:
     heading = None
     for step in steps:
-        if heading != (heading := (step.phase, step.source)):
+        if heading != (step.phase, step.source):
+            heading = (step.phase, step.source)
+            place = f", {_cite(step.source)}" if step.source else ""
             yield ""
-            yield f"# {step.phase.capitalize()}" + (
-                f", {_cite(step.source)}" if step.source else ""
-            )
+            yield f"# {step.phase.capitalize()}{place}"
         remark = f"  # {_REMARKS[step.kind]}" if step.kind in _REMARKS else ""
         yield from (f"{line}{remark}" for line in formulas.of(step))
 
@@ -105,17 +105,17 @@ def _cite(source: Source | None) -> str:
     return f"line {source.line}: {clipped(source.text, 80)}".removesuffix(": ")
 
 
-def _return(explanation: Explanation, formulas: Formulas) -> list[str]:
+def _return(recording: Recording, formulas: Formulas) -> list[str]:
     def text(tree: Any) -> str:
         if isinstance(tree, Tensor):
             zeros = f"tf.zeros({list(tree.shape)}, {gradient_dtype(tree.dtype)!r})"
-            return formulas.gradient_name(explanation.trace.node_of[tree]) or zeros
+            return formulas.gradient_name(recording.trace.node_of[tree]) or zeros
         if isinstance(tree, Mapping):
             return "{" + ", ".join(f"{_key(k)}: {text(v)}" for k, v in tree.items()) + "}"
         items = ", ".join(map(text, tree))
         return f"[{items}]" if isinstance(tree, list) else f"({items}{',' * (len(tree) == 1)})"
 
-    return [f"return {text([argument for _, argument in explanation.arguments])}"]
+    return [f"return {text([argument for _, argument in recording.arguments])}"]
 
 
 def _constants(constants: dict[str, Tensor]) -> tuple[list[str], list[str]]:

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import functools
-import keyword
-import re
+import math
 import sys
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
@@ -12,6 +11,7 @@ from typing import Any, NamedTuple
 from minitf.backends.interface import Shape, Window
 from minitf.core.primitive import Primitive
 from minitf.core.recorders import Call
+from minitf.visual.names import identifier
 
 # How tightly an expression binds, from loosest to tightest.
 COMPARISON, OR, AND, SUM, PRODUCT, SIGN, POWER, ATOM = range(8)
@@ -34,14 +34,6 @@ OPERATORS = {
     "greater_equal": (">=", COMPARISON), "logical_and": ("&", AND), "logical_or": ("|", OR),
 }  # fmt: skip
 REDUCTIONS = ("sum", "prod", "max", "min", "argmax", "argmin")
-
-
-def identifier(name: str) -> str:
-    """Any name as one that is safe in source code: "dense/kernel" becomes dense_kernel."""
-    plain = re.sub(r"[^A-Za-z0-9]+", "_", name).strip("_")[:40]
-    if not plain or plain[0].isdigit():
-        return f"v{plain}"
-    return plain + "_" if keyword.iskeyword(plain) else plain
 
 
 def spell(call: Call, inputs: Sequence[Expression], needs: dict[str, str | None]) -> Expression:
@@ -83,9 +75,9 @@ def _setting(value: Any, home: object, needs: dict[str, str | None]) -> str:
 def _is_plain(value: Any) -> bool:
     if type(value) in (list, tuple):
         return all(map(_is_plain, value))
-    return type(value) in (int, bool, str, type(None)) or (
-        type(value) is float and value - value == 0
-    )
+    if type(value) is float:
+        return math.isfinite(value)
+    return type(value) in (int, bool, str, type(None))
 
 
 def is_built_in(primitive: Primitive) -> bool:

@@ -7,7 +7,6 @@ import linecache
 from typing import Literal, NamedTuple
 
 from minitf.backends.interface import Shape
-from minitf.core.recorders import Call
 from minitf.core.tensor import Tensor
 
 
@@ -65,9 +64,8 @@ class Step:
     output: Node
     source: Source | None  #: The forward line that this step runs or differentiates.
     groups: tuple[Group, ...] = ()  #: The calls around that, outermost first.
-    gradient_in: Tensor | None = None
-    gradients_out: tuple[Tensor | None, ...] = ()
-    calls: tuple[Call, ...] = ()  #: The primitives that ran.
+    gradient_in: Tensor | None = None  #: The gradient that a backward step was given.
+    gradients_out: tuple[Tensor | None, ...] = ()  #: The gradients that it made.
 
     @property
     def phase(self) -> Literal["forward", "backward"]:
@@ -75,19 +73,24 @@ class Step:
 
     @property
     def shapes(self) -> tuple[Shape, ...]:
-        """Of the inputs."""
+        """The shape of each input."""
         return tuple(node.shape for node in self.inputs)
 
     @property
     def values(self) -> tuple[Tensor, ...]:
-        """Of the inputs."""
+        """The value of each input."""
         return tuple(node.value for node in self.inputs)
 
     @property
     def value(self) -> Tensor:
-        """Of the output."""
+        """The value of the output."""
         return self.output.value
 
     def __repr__(self) -> str:
         inputs = ", ".join(node.name for node in self.inputs)
         return f"<{self.phase} step: {self.op}({inputs}) for {self.output.name}>"
+
+
+def receivers(step: Step) -> list[Node]:
+    """The nodes that the step's `gradients_out` are for."""
+    return list(step.inputs or (step.output,))

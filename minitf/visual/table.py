@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import itertools
 
 from minitf.support.text import clipped
-from minitf.visual.formulas import Formulas
-from minitf.visual.steps import Step
+from minitf.visual.recording import Recording
 from minitf.visual.text import brief, columns, show_shape
+
+MOST_OPS = 200
 
 _LABELS = {
     "seed": "start",
@@ -16,24 +17,25 @@ _LABELS = {
 }
 
 
-def table(steps: Sequence[Step], formulas: Formulas) -> str:
+def table(recording: Recording) -> str:
     """A row for each result of each step, under a heading for each pass."""
-    rows: list[tuple[str, ...] | str] = []
-    phase = None
-    for step in steps:
-        if step.phase != phase:
-            phase = step.phase
-            rows += [""] * bool(rows)
-            rows.append(("line", phase, "", "shape", "value" if phase == "forward" else "gradient"))
-        place = str(step.source.line) if step.source else ""
-        label = (place, clipped(_LABELS.get(step.kind, step.op), 24))
-        for line in formulas.of(step):
-            formula = clipped(str(line).replace("tf.", ""), 60)
-            rows.append((*label, formula, show_shape(line.value.shape), brief(line.value)))
-            label = ("", "")
-    cells = [row for row in rows if isinstance(row, tuple)]
-    widths = [max(map(columns, column)) for column in zip(*cells)]
-    return "\n".join(
+    steps, notice = recording.excerpt(MOST_OPS)
+    formulas = recording.formulas(steps)
+    rows: list[tuple[str, ...]] = []
+    for phase, steps_of_phase in itertools.groupby(steps, lambda step: step.phase):
+        if rows:
+            rows.append(("",) * len(rows[0]))
+        rows.append(("line", phase, "", "shape", "value" if phase == "forward" else "gradient"))
+        for step in steps_of_phase:
+            place = str(step.source.line) if step.source else ""
+            label = (place, clipped(_LABELS.get(step.kind, step.op), 24))
+            for line in formulas.of(step):
+                formula = clipped(str(line).replace("tf.", ""), 60)
+                rows.append((*label, formula, show_shape(line.value.shape), brief(line.value)))
+                label = ("", "")
+    widths = [max(map(columns, column)) for column in zip(*rows)]
+    lines = [
         "  ".join(cell + " " * (width - columns(cell)) for cell, width in zip(row, widths)).rstrip()
         for row in rows
-    )
+    ]
+    return "\n".join([notice, *lines] if notice else lines)

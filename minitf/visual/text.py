@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from minitf.backends.interface import Shape
+from minitf.backends.interface import Array, Shape
 from minitf.backends.numpy_backend import as_array
 from minitf.core.tensor import Tensor
 from minitf.support.text import clipped
@@ -38,14 +38,19 @@ def brief(x: Tensor, limit: int = 32) -> str:
         return text
     if values.dtype.kind in "Oc":
         return f"{show_value(values.flat[:1].item())}, …"
-    distinct = values[tuple(slice(None if stride else 1) for stride in x.strides)]  # unbroadcast
+    distinct = without_repeats(x)
     low, high = distinct.min().item(), distinct.max().item()
     if np.isnan(low):
         return "has NaN"
     return f"all {show_value(low)}" if low == high else f"{show_value(low)} … {show_value(high)}"
 
 
+def without_repeats(x: Tensor) -> Array:
+    """The values, with each broadcast axis cut down to one."""
+    return as_array(x)[tuple(slice(None if stride else 1) for stride in x.strides)]
+
+
 def _nested(values: Any) -> str:
-    return (
-        f"[{', '.join(map(_nested, values))}]" if isinstance(values, list) else show_value(values)
-    )
+    if not isinstance(values, list):
+        return show_value(values)
+    return f"[{', '.join(map(_nested, values))}]"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import collections
+import contextlib
 import inspect
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -13,6 +14,7 @@ from minitf.core.primitive import same_view
 from minitf.core.recorders import Call, Recorder, state
 from minitf.core.tensor import Tensor
 from minitf.core.variable import DEFAULT_NAME, Variable, read
+from minitf.visual.names import Names
 from minitf.visual.stack import Stack
 from minitf.visual.steps import Node, Source, Step
 
@@ -28,6 +30,7 @@ class Trace(Recorder):
         super().__init__()
         self.steps: list[Step] = []
         self.node_of: dict[Tensor, Node] = {}
+        self.calls_of: dict[Step, tuple[Call, ...]] = {}  # the primitives that ran, in either pass
         self.reads: list[Source | None] = []  # where values that depend on the arguments left
         self._from_arguments: set[Node] = set()
         self._stack: Stack | None = None
@@ -60,21 +63,24 @@ class Trace(Recorder):
                 self.node_of[tensor] = Node("", "constant", own_view(tensor))
         return self.node_of[tensor]
 
+    def nodes(self, kind: str) -> list[Node]:
+        """Those of one kind, in the order in which they were first seen."""
+        return [node for node in dict.fromkeys(self.node_of.values()) if node.kind == kind]
+
     def record(self, call: Call) -> None:
         assert self._stack
         inputs = tuple(map(self.node, call.inputs))
         source, groups = self._stack.look(read_names=len(self.steps) < NAMED_STEPS)
         if call.primitive is read and call.output.storage is inputs[0].value.storage:
-            self.node_of[call.output] = inputs[
-                0
-            ]  # a snapshot is just the variable, until it changes
+            # A snapshot is just the variable, until that changes.
+            self.node_of[call.output] = inputs[0]
             return
         output = self.node_of[call.output] = Node("", "result", own_view(call.output))
         if not self._from_arguments.isdisjoint(inputs):
             self._from_arguments.add(output)
-        self.steps.append(
-            Step("op", call.primitive.name, inputs, output, source, groups, calls=(call,))
-        )
+        step = Step("op", call.primitive.name, inputs, output, source, groups)
+        self.steps.append(step)
+        self.calls_of[step] = (call,)
 
     def record_read(self, tensor: Tensor) -> None:
         if self._stack and self.node_of.get(tensor) in self._from_arguments:
@@ -101,36 +107,20 @@ class Trace(Recorder):
             node.name = names.like(node.name) if node.name else names.numbered(prefix)
 
 
-class Names:
-    """Hands out names, each only once."""
-
-    def __init__(self, *taken: str) -> None:
-        self._taken = set(taken)
-        self._counts: collections.Counter[str] = collections.Counter()
-
-    def like(self, name: str) -> str:
-        """`name`, then name_2, name_3 and so on."""
-        if name in self._taken:
-            self._counts[name + "_"] = self._counts[name + "_"] or 1
-            return self.numbered(name + "_")
-        self._taken.add(name)
-        return name
-
-    def numbered(self, prefix: str) -> str:
-        while True:
-            self._counts[prefix] += 1
-            if (name := f"{prefix}{self._counts[prefix]}") not in self._taken:
-                self._taken.add(name)
-                return name
+@contextlib.contextmanager
+def outside_tidy() -> Iterator[None]:
+    """What is made in this block belongs to no `tidy`, and so outlives any that is running."""
+    scope, state.tidy_scope = state.tidy_scope, None
+    try:
+        yield
+    finally:
+        state.tidy_scope = scope
 
 
 def own_view(tensor: Tensor) -> Tensor:
-    """The same values, beyond the reach of `assign`, `dispose` and any `tidy` now running."""
-    scope, state.tidy_scope = state.tidy_scope, None
-    try:
+    """The same values, beyond the reach of `assign`, `dispose` and `tidy`."""
+    with outside_tidy():
         return same_view(tensor)
-    finally:
-        state.tidy_scope = scope
 
 
 def parameter_names(f: Callable[..., Any], count: int) -> list[str]:

@@ -54,9 +54,23 @@ def test_composite_ops_and_helpers_are_grouped():
 
 
 def test_a_fused_kernel_gives_way_to_the_maths():
-    steps = tf.explain(lambda x: tf.batch_norm(x, [0, 0], [1, 1]), [[1.0, 2.0]]).steps
-    (rule,) = [step for step in steps if step.kind == "rule" and step.op == "batch_norm"]
-    assert "mul" in [call.primitive.name for call in rule.calls]
+    explanation = tf.explain(lambda x: tf.batch_norm(x, [0, 0], [1, 1]), [[1.0, 2.0]])
+    (rule,) = [row for row in str(explanation).splitlines() if "batch_norm" in row and "d_x" in row]
+    assert " * " in rule
+
+
+def test_the_public_attributes_are_those_of_the_manual():
+    explanation = tf.explain(tf.sin, 2.0)
+
+    def public(thing):
+        return " ".join(name for name in dir(thing) if not name.startswith("_"))
+
+    assert public(explanation) == "grads save steps to_html to_python to_svg value"
+    assert public(explanation.steps) == public([])
+    assert public(explanation.steps[0].output) == "gradient kind name shape value"
+    assert public(explanation.steps[0]) == (
+        "gradient_in gradients_out groups inputs kind op output phase shapes source value values"
+    )
 
 
 def test_the_table_has_every_step_and_hides_control_characters():

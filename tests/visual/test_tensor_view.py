@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import minitf as tf
-from minitf.visual.tensor_view import to_html
+from minitf.visual.grids.tensor_view import to_html
 from tests.visual.cell_helpers import AWKWARD, Listener, counting
 
 

@@ -8,17 +8,14 @@ import importlib.resources
 import itertools
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from minitf.core.errors import bad_argument, describe
 from minitf.support.text import clipped
-from minitf.visual import cards
-from minitf.visual.graph import Box, Graph
-from minitf.visual.layers import arrange
-from minitf.visual.placement import LEAST_GAP, PADDING, Placement, Size
-
-if TYPE_CHECKING:
-    from minitf.visual.explanation import Explanation
+from minitf.visual.diagram import cards
+from minitf.visual.diagram.graph import Box, Graph
+from minitf.visual.diagram.placement import LEAST_GAP, PADDING, Placement, Size
+from minitf.visual.diagram.rows import arrange
+from minitf.visual.recording import Recording
 
 WIDEST_SIDEWAYS = 1150  # pixels; a longer graph runs down the page, where there is room to scroll
 NARROWEST_BOX = 100
@@ -27,12 +24,12 @@ ARROW = 6
 Unfold = bool | str | Sequence[str] | None
 
 
-class Picture:
+class Diagram:
     """A graph with everything in its place."""
 
-    def __init__(self, explanation: Explanation, unfold: Unfold = None) -> None:
-        self.name = clipped(explanation.name, 60)
-        self.graph = graph = Graph(explanation)
+    def __init__(self, recording: Recording, unfold: Unfold = None) -> None:
+        self.name = clipped(recording.name, 60)
+        self.graph = graph = Graph(recording)
         self.opened = _groups_to_open(graph, unfold)
         self.wires = arrange(graph)
         self.cards = cards.Cards(graph)
@@ -73,7 +70,7 @@ class Picture:
             f'width="{width}" height="{height}" viewBox="0 {-top} {width} {height}" '
             f'font-family="monospace" font-size="12" role="group" '
             f'aria-label="The computation graph of {html.escape(self.name)}">',
-            f"<style>{asset('picture.css')}</style>",
+            f"<style>{asset('svg.css')}</style>",
             *notices,
             *frames,
             '<g class="mt-wires" fill="none" stroke="#8591a0">', *wires, "</g>",
@@ -146,4 +143,4 @@ def _groups_to_open(graph: Graph, unfold: Unfold) -> set[Box]:
 @functools.cache
 def asset(name: str) -> str:
     """A style sheet or script that is kept beside this file."""
-    return importlib.resources.files("minitf.visual").joinpath(name).read_text("utf-8")
+    return importlib.resources.files("minitf.visual.diagram").joinpath(name).read_text("utf-8")

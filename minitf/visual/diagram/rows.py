@@ -11,7 +11,7 @@ import collections
 import itertools
 from typing import TypeAlias
 
-from minitf.visual.graph import Box, Graph, Link
+from minitf.visual.diagram.graph import Box, Graph, Link
 from minitf.visual.steps import Node
 
 SWEEPS = 4

@@ -8,7 +8,7 @@ from minitf.backends.interface import Shape, View
 from minitf.core import layout
 from minitf.core.convert import TensorLike
 from minitf.core.tensor import Tensor
-from minitf.visual.cell_drawing import (
+from minitf.visual.grids.drawing import (
     CELL_HEIGHT,
     LETTER,
     PAGE_WIDTH,
@@ -19,7 +19,7 @@ from minitf.visual.cell_drawing import (
     cell_width,
     hues,
 )
-from minitf.visual.cells import Excerpt, aligned, as_shown, position_of, subscript
+from minitf.visual.grids.excerpts import Excerpt, aligned, as_shown, position_of, subscript
 from minitf.visual.text import show_shape, show_value
 
 _WHOLE, _MOST = 48, (2, 4, 6)

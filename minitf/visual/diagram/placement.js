@@ -112,7 +112,7 @@ function route(links) {
   return points;
 }
 
-// As `_path` in picture.py.
+// As `_path` in svg.py.
 function path(points) {
   if (!points.length) return "";
   const curves = points.slice(1).map(([x, y], i) => {

@@ -8,9 +8,9 @@ import math
 import re
 
 from minitf.support.text import clipped
-from minitf.visual.graph import Box, Graph, count_ops, is_number, receivers
-from minitf.visual.placement import Size
-from minitf.visual.steps import Node, Step
+from minitf.visual.diagram.graph import Box, Graph, count_ops, is_number
+from minitf.visual.diagram.placement import Size
+from minitf.visual.steps import Node, Step, receivers
 from minitf.visual.text import brief, columns, show_shape
 
 COLUMN = 7.3  # pixels for a character; fixed-width fonts at 12px are between 6.6 and 7.25

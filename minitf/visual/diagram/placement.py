@@ -1,7 +1,8 @@
 """Rows of boxes into coordinates, given which groups are open.
 
-The page does the same when a box is opened: placement.js follows this file function by function,
-and a test holds the two to the same pixels.
+An SVG file must be placed with no browser, and the page must place any choice of open groups with
+no Python. So placement.js follows this file function by function, and a test holds the two to the
+same pixels.
 """
 
 from __future__ import annotations
@@ -10,7 +11,7 @@ import math
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
-from minitf.visual.graph import Box, Link
+from minitf.visual.diagram.graph import Box, Link
 from minitf.visual.steps import Node
 
 SPACE = 18  # between neighbours in a row

@@ -8,7 +8,7 @@ from minitf.backends.interface import Shape
 from minitf.core import layout
 from minitf.core.convert import TensorLike
 from minitf.core.tensor import Tensor
-from minitf.visual.cell_drawing import (
+from minitf.visual.grids.drawing import (
     CELL_HEIGHT,
     PAGE_WIDTH,
     SPACING,
@@ -18,7 +18,7 @@ from minitf.visual.cell_drawing import (
     cell_width,
     hues,
 )
-from minitf.visual.cells import (
+from minitf.visual.grids.excerpts import (
     GAP,
     Excerpt,
     aligned,

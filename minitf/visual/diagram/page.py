@@ -5,47 +5,45 @@ from __future__ import annotations
 import html
 import json
 import string
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from minitf.support.text import clipped
-from minitf.visual.captions import Captions
-from minitf.visual.picture import Picture, asset
-
-if TYPE_CHECKING:
-    from minitf.visual.explanation import Explanation
+from minitf.visual.diagram.captions import Captions
+from minitf.visual.diagram.svg import Diagram, asset
+from minitf.visual.recording import Recording
 
 
-def fragment(explanation: Explanation, is_alone: bool = False) -> str:
+def fragment(recording: Recording, is_alone: bool = False) -> str:
     """One element, to put in a notebook or any other page."""
-    picture = Picture(explanation)
-    captions = Captions(explanation, picture)
-    data = {"slides": captions.slides, "grids": captions.grids, **_structure(picture)}
+    diagram = Diagram(recording)
+    captions = Captions(recording, diagram)
+    data = {"slides": captions.slides, "grids": captions.grids, **_structure(diagram)}
     return string.Template(asset("page.html")).substitute(
-        classes=" mt-sideways" * picture.is_sideways + " mt-alone" * is_alone,
-        name=html.escape(picture.name),
+        classes=" mt-sideways" * diagram.is_sideways + " mt-alone" * is_alone,
+        name=html.escape(diagram.name),
         style=asset("page.css"),
-        notices=html.escape(" ".join(picture.graph.notices)),
-        picture=picture.svg(for_page=True),
+        notices=html.escape(" ".join(diagram.graph.notices)),
+        picture=diagram.svg(for_page=True),
         # With no "<" at all, nothing in the data can end its element or start a comment.
         data=json.dumps(data, separators=(",", ":")).replace("<", "\\u003c"),
         script=asset("placement.js") + asset("page.js"),
     )
 
 
-def document(explanation: Explanation) -> str:
+def document(recording: Recording) -> str:
     """A whole file."""
     return (
         '<!DOCTYPE html>\n<html lang="en">\n<head>\n<meta charset="utf-8">\n'
         '<meta name="viewport" content="width=device-width, initial-scale=1">\n'
         '<meta name="color-scheme" content="light dark">\n<link rel="icon" href="data:,">\n'
-        f"<title>{html.escape(clipped(explanation.name, 60))}, step by step</title>\n</head>\n"
-        f"<body>\n{fragment(explanation, is_alone=True)}</body>\n</html>\n"
+        f"<title>{html.escape(clipped(recording.name, 60))}, step by step</title>\n</head>\n"
+        f"<body>\n{fragment(recording, is_alone=True)}</body>\n</html>\n"
     )
 
 
-def _structure(picture: Picture) -> dict[str, Any]:
+def _structure(diagram: Diagram) -> dict[str, Any]:
     """The graph, with numbers in place of references. The root is box 0, and bends come last."""
-    graph, node_number = picture.graph, picture.cards.number
+    graph, node_number = diagram.graph, diagram.cards.number
     drawn = [graph.root, *graph.boxes]
     bends = [box for group in drawn for row in group.rows for box in row if box.is_bend]
     box_number = {box: i for i, box in enumerate(drawn + bends)}
@@ -56,9 +54,9 @@ def _structure(picture: Picture) -> dict[str, Any]:
     return {
         "boxes": [
             {
-                "size": picture.sizes.get(box, (0, 0, 0)),
+                "size": diagram.sizes.get(box, (0, 0, 0)),
                 "rows": [[box_number[each] for each in row] for row in box.rows],
-                "isOpen": box in picture.opened,
+                "isOpen": box in diagram.opened,
             }
             for box in drawn
         ],
@@ -69,13 +67,13 @@ def _structure(picture: Picture) -> dict[str, Any]:
         ],
         "wires": [
             (node_number[x], node_number[y], [link_number[link] for link in wire if links])
-            for (x, y), wire in picture.wires.items()
+            for (x, y), wire in diagram.wires.items()
         ],
         "nodes": [
             {
                 "box": box_number[box],
                 "madeAt": made_at.get(node, 0),
-                "gradients": [(i + 1, shown) for i, shown in picture.cards.history[node]],
+                "gradients": [(i + 1, shown) for i, shown in diagram.cards.history[node]],
             }
             for node, box in graph.box_of.items()
         ],

@@ -13,12 +13,11 @@ from typing import Any
 import numpy as np
 
 from minitf.backends.interface import Shape
-from minitf.backends.numpy_backend import as_array
 from minitf.core.errors import bad_argument, describe
 from minitf.core.tensor import Tensor
 from minitf.core.variable import Variable
-from minitf.visual.cells import GAP, Excerpt, Plane, kind_of, position_of, subscript
-from minitf.visual.text import show_shape, show_value
+from minitf.visual.grids.excerpts import GAP, Excerpt, Plane, kind_of, position_of, subscript
+from minitf.visual.text import show_shape, show_value, without_repeats
 
 MOST_SEARCHED = 50_000_000  # values to look through for a NaN: a fraction of a second
 DEEPEST_SHADE = 0.55  # any more opaque, and text is hard to read in one theme or the other
@@ -100,7 +99,7 @@ def _table(plane: Plane, cells: dict[Shape, str]) -> str:
 
 def _not_finite(x: Tensor) -> str:
     """A count of the NaNs and infinities, since they may be in the part that is left out."""
-    values = as_array(x)[tuple(slice(None if stride else 1) for stride in x.strides)]  # unbroadcast
+    values = without_repeats(x)
     if values.dtype.kind not in "fc" or values.size > MOST_SEARCHED:
         return ""
     copies = x.size // values.size

@@ -4,22 +4,21 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from minitf.backends.numpy_backend import as_array
 from minitf.core import trees
+from minitf.core.recorders import Call
 from minitf.core.tensor import Tensor
 from minitf.support.text import clipped
-from minitf.visual.cards import shorten
-from minitf.visual.graph import is_number, receivers
-from minitf.visual.picture import Picture
-from minitf.visual.steps import Node, Step
+from minitf.visual.diagram.cards import shorten
+from minitf.visual.diagram.graph import is_number
+from minitf.visual.diagram.svg import Diagram
+from minitf.visual.recording import Recording
+from minitf.visual.steps import Node, Step, receivers
 from minitf.visual.text import show_shape, show_value
-
-if TYPE_CHECKING:
-    from minitf.visual.explanation import Explanation
 
 GRID_ROWS, GRID_COLUMNS = 5, 5
 MOST_PER_STEP = 6  # operands, and lines of formula
@@ -31,18 +30,17 @@ Entry = tuple[str, Tensor, str]  # a label, its numbers, and "value" or "gradien
 class Captions:
     """`slides` has one for the start, one for each step, and one for the end, ready for JSON."""
 
-    def __init__(self, explanation: Explanation, picture: Picture) -> None:
-        self._graph, self._cards = picture.graph, picture.cards
+    def __init__(self, recording: Recording, diagram: Diagram) -> None:
+        self._graph, self._cards = diagram.graph, diagram.cards
         self._grid_number: dict[Tensor, int] = {}
         self.grids: list[dict[str, Any]] = []  # slides share these, by number
-        nodes = list(dict.fromkeys(explanation.trace.node_of.values()))
-        arguments = [node for node in nodes if node.kind == "argument"]
-        variables = [node for node in nodes if node.kind == "variable"]
-        gradients = list(zip(arguments, trees.leaves(explanation.grads)))
+        self._calls_of = recording.trace.calls_of
+        arguments, variables = map(recording.trace.nodes, ("argument", "variable"))
+        gradients = list(zip(arguments, trees.leaves(recording.grads)))
         gradients += [(node, node.gradient) for node in variables if node.gradient is not None]
         start = {
             "phase": "start",
-            "heading": f"The inputs of {picture.name}",
+            "heading": f"The inputs of {diagram.name}",
             "sentence": "The forward pass computes each value and records it on the tape. The "
             "backward pass then reads the tape in reverse. Step with the buttons or arrow keys.",
             "given": self._entries(
@@ -69,6 +67,7 @@ class Captions:
             (shorten(str(line)[:400]), step.value if role == "value" else line.value, role)
             for line in lines
         ]
+        given = _given(step, self._calls_of[step], self._graph.gradient_names[step])
         number = self._cards.number
         reached = [x for x, dx in zip(receivers(step), step.gradients_out) if dx is not None]
         others = {"op": step.inputs, "rule": reached}.get(step.kind, ())
@@ -78,7 +77,7 @@ class Captions:
             "sentence": sentence,
             "node": number.get(step.output),
             "others": [number[x] for x in dict.fromkeys(others) if x in number],
-            "given": self._entries(_given(step, self._graph.gradient_names[step]), MOST_PER_STEP),
+            "given": self._entries(given, MOST_PER_STEP),
             "made": self._entries(made, MOST_PER_STEP),
         }
         if step.source:
@@ -123,7 +122,7 @@ def _corner(x: Tensor) -> list[list[str]]:
     return cells + [["⋮"]] * (rows > GRID_ROWS)
 
 
-def _given(step: Step, dy_name: str | None) -> list[Entry]:
+def _given(step: Step, calls: Sequence[Call], dy_name: str | None) -> list[Entry]:
     """The numbers that a step starts from."""
     name = _name(step.output)
     operands: list[Entry] = [
@@ -134,12 +133,12 @@ def _given(step: Step, dy_name: str | None) -> list[Entry]:
     if step.kind == "rule":
         # Only the values that the rule read, which is why the tape had to keep them.
         forward = zip((*step.inputs, step.output), (*step.values, step.value))
-        read = {id(x.storage) for call in step.calls for x in call.inputs}
+        read = {id(x.storage) for call in calls for x in call.inputs}
         kept = {x: value for x, value in forward if id(value.storage) in read and not is_number(x)}
         operands = [(x.name, value, "value") for x, value in kept.items()]
         return [(f"{dy_name} (the gradient of {name})", step.gradient_in, "gradient"), *operands]
     if step.kind == "accumulate":
-        so_far, part = step.calls[0].inputs
+        so_far, part = calls[0].inputs
         return [("so far", so_far, "gradient"), ("from this use", part, "gradient")]
     return [("as it arrived", step.gradient_in, "gradient")]
 

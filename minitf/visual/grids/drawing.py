@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-import os
 import textwrap
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from html import escape
-from pathlib import Path
 
 from minitf.backends.interface import Shape
-from minitf.core.errors import bad_argument, describe
+from minitf.io.paths import PathLike
 from minitf.support.javascript import javascript_names
-from minitf.visual.cells import GAP, Excerpt, Plane
+from minitf.visual.grids.excerpts import GAP, Excerpt, Plane
+from minitf.visual.saving import save_as
 from minitf.visual.text import columns
 
 # In pixels. The font is fixed-width, so text can be measured without a browser.
@@ -57,16 +56,11 @@ class Picture:
         """
         return self._svg
 
-    def save(self, path: str | os.PathLike[str]) -> None:
+    def save(self, path: PathLike) -> None:
         """Write the drawing to an .svg or .html file, or the text to a .txt file."""
-        if not isinstance(path, str | os.PathLike):
-            raise bad_argument("save", "path", "be a path", describe(path), TypeError)
-        page = f'<!doctype html>\n<meta charset="utf-8">\n<title>minitf</title>\n{self._svg}'
-        forms = {".svg": self._svg, ".html": page, ".txt": self._text}
-        form = forms.get(Path(path).suffix.lower())
-        if form is None:
-            raise bad_argument("save", "path", "end in .svg, .html or .txt", repr(os.fspath(path)))
-        Path(path).write_text(form + "\n", encoding="utf-8")
+        head = '<!doctype html>\n<meta charset="utf-8">\n<title>minitf</title>\n'
+        svg, text = self._svg + "\n", self._text + "\n"
+        save_as(path, {".svg": lambda: svg, ".html": lambda: head + svg, ".txt": lambda: text})
 
     def _repr_html_(self) -> str:
         """Inline, since an SVG shown as an image cannot see the notebook's theme."""

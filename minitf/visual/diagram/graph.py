@@ -4,13 +4,11 @@ from __future__ import annotations
 
 import dataclasses
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from minitf.visual.formulas import Line
+from minitf.visual.recording import Recording
 from minitf.visual.steps import Group, Node, Step
-
-if TYPE_CHECKING:
-    from minitf.visual.explanation import Explanation
 
 MOST_OPS = 400
 MOST_STEPS = 2000
@@ -27,7 +25,7 @@ class Box:
     node: Node | None = None
     group: Group | None = None
     children: list[Box] = dataclasses.field(default_factory=list)
-    # `layers.arrange` fills in the rest. A group's rows begin with a bend for each tensor that
+    # `rows.arrange` fills in the rest. A group's rows begin with a bend for each tensor that
     # comes in, and end with one for each that goes out.
     rows: list[list[Box]] = dataclasses.field(default_factory=list)
     above: list[Link] = dataclasses.field(default_factory=list)
@@ -58,15 +56,15 @@ class Link(NamedTuple):
 
 
 class Graph:
-    """As much of an explanation as can be drawn. `notices` say what was left out."""
+    """As much of a recording as can be drawn. `notices` say what was left out."""
 
-    def __init__(self, explanation: Explanation) -> None:
-        steps, notice = explanation.steps.excerpt(MOST_OPS)
+    def __init__(self, recording: Recording) -> None:
+        steps, notice = recording.excerpt(MOST_OPS)
         self.notices = [notice] if notice else []
         if len(steps) > MOST_STEPS:
             self.notices.append(f"Summarised: the steps stop at {MOST_STEPS:,} of {len(steps):,}.")
         self.steps = steps[:MOST_STEPS]
-        formulas = explanation.steps.formulas(self.steps)
+        formulas = recording.formulas(self.steps)
         self.lines: dict[Step, list[Line]] = {}
         self.gradient_names: dict[Step, str | None] = {}  # what the lines call `gradient_in`
         for step in self.steps:
@@ -78,7 +76,7 @@ class Graph:
         self.edges: list[tuple[Node, Node]] = []
         self._add_ops()
         self._add_sources()
-        self._add_unused(explanation)
+        self._add_unused(recording)
         self.boxes = list(self.root.descendants())
         self.groups = [box for box in self.boxes if box.group]
 
@@ -116,8 +114,8 @@ class Graph:
         if left_out:
             self.notices.append(f"Summarised: {left_out:,} inputs of wide ops are not drawn.")
 
-    def _add_unused(self, explanation: Explanation) -> None:
-        arguments = [n for n in explanation.trace.node_of.values() if n.kind == "argument"]
+    def _add_unused(self, recording: Recording) -> None:
+        arguments = recording.trace.nodes("argument")
         results = [step.output for step in self.steps if step.kind == "seed"]
         unused = [node for node in dict.fromkeys(arguments + results) if node not in self.box_of]
         for node in unused[:MOST_ARGUMENTS]:
@@ -152,8 +150,3 @@ def is_number(node: Node) -> bool:
 
 def count_ops(box: Box) -> int:
     return sum(1 for each in box.descendants() if each.node and each.node.kind == "result")
-
-
-def receivers(step: Step) -> list[Node]:
-    """The nodes that the step's `gradients_out` are for."""
-    return list(step.inputs or (step.output,))

@@ -1,0 +1,1 @@
+"""Tensors as grids of cells: their values, their strides, and how they broadcast."""
