@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import importlib
 import sys
+from types import ModuleType
 from typing import Any
 
 from minitf.support import javascript
@@ -21,4 +22,9 @@ def load_on_first_use(package: str, homes: dict[str, str]) -> None:
         setattr(owner, name, value)
         return value
 
-    vars(owner).update(__getattr__=find, __dir__=lambda: sorted({*vars(owner), *homes}))
+    def names() -> list[str]:
+        """Python adds each subpackage to its parent, but only those in `homes` are public."""
+        loaded = [name for name, value in vars(owner).items() if not isinstance(value, ModuleType)]
+        return sorted({*loaded, *homes})
+
+    vars(owner).update(__getattr__=find, __dir__=names)
