@@ -7,11 +7,6 @@ Tensor(6., dtype=float32)
 
 import typing as _typing
 
-from minitf import image as image
-from minitf import losses as losses
-from minitf import math as math
-from minitf import spectral as spectral
-from minitf import train as train
 from minitf.autodiff.checkpointing import *
 from minitf.autodiff.custom import custom_grad as custom_grad
 from minitf.autodiff.custom import primitive as primitive
@@ -91,15 +86,20 @@ if _typing.TYPE_CHECKING:
     from minitf import constraints as constraints
     from minitf import datasets as datasets
     from minitf import fused as fused
+    from minitf import image as image
     from minitf import initializers as initializers
     from minitf import io as io
     from minitf import layers as layers
     from minitf import linalg as linalg
+    from minitf import losses as losses
+    from minitf import math as math
     from minitf import metrics as metrics
     from minitf import regularizers as regularizers
     from minitf import signal as signal
     from minitf import sparse as sparse
+    from minitf import spectral as spectral
     from minitf import string as string
+    from minitf import train as train
     from minitf.codegen.exporting import export as export
     from minitf.io.graph.graph_model import GraphModel as GraphModel
     from minitf.io.loading import load_graph_model as load_graph_model
@@ -120,20 +120,27 @@ __version__ = "0.1.0"
 _methods.bind(Tensor)
 _lazy.load_on_first_use(
     __name__,
-    {
-        "callbacks": "minitf.callbacks",
-        "constraints": "minitf.constraints",
-        "datasets": "minitf.datasets",
-        "fused": "minitf.fused",
-        "initializers": "minitf.initializers",
-        "io": "minitf.io",
-        "layers": "minitf.layers",
-        "linalg": "minitf.linalg",
-        "metrics": "minitf.metrics",
-        "regularizers": "minitf.regularizers",
-        "signal": "minitf.signal",
-        "sparse": "minitf.sparse",
-        "string": "minitf.string",
+    namespaces=[
+        "callbacks",
+        "constraints",
+        "datasets",
+        "fused",
+        "image",
+        "initializers",
+        "io",
+        "layers",
+        "linalg",
+        "losses",
+        "math",
+        "metrics",
+        "regularizers",
+        "signal",
+        "sparse",
+        "spectral",
+        "string",
+        "train",
+    ],
+    homes={
         "input": "minitf.layers.models.network",
         "model": "minitf.layers.models.model",
         "Model": "minitf.layers.models.model",

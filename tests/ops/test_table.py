@@ -118,7 +118,7 @@ def test_every_differentiable_primitive_is_gradchecked():
 
 @functools.cache
 def public_functions(namespace=tf, prefix=""):
-    """By dotted name. A namespace is a module within minitf that is not part of the machinery."""
+    """By dotted name."""
     found = {}
     for name in dir(namespace):
         if name.startswith("_"):
@@ -126,23 +126,7 @@ def public_functions(namespace=tf, prefix=""):
         value = getattr(namespace, name)
         if inspect.isfunction(value):
             found[prefix + name] = value
-        elif (
-            inspect.ismodule(value)
-            and value.__name__ == f"minitf.{name}"
-            and namespace is tf
-            and name
-            not in (
-                "autodiff",
-                "backends",
-                "cli",
-                "codegen",
-                "core",
-                "ops",
-                "runtime",
-                "support",
-                "visual",
-            )
-        ):
+        elif inspect.ismodule(value) and namespace is tf:
             found |= public_functions(value, f"{name}.")
     return found
 
