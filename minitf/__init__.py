@@ -65,8 +65,8 @@ from minitf.ops.slicing import *
 from minitf.ops.spectral import *
 from minitf.ops.strict import *
 from minitf.ops.strided_slice import *
+from minitf.ops.tapers import *
 from minitf.ops.unary import *
-from minitf.ops.windowing import *
 from minitf.runtime.debugging import *
 from minitf.runtime.memory import *
 from minitf.runtime.printing import *

@@ -11,7 +11,7 @@ from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
 
-from minitf.backends.numpy_backend import as_array
+from minitf.backends.numpy_arrays import as_array
 from minitf.core import boundary, trees
 from minitf.core.forward_mode import Tangents
 from minitf.core.primitive import Gradients, JointPrimitive, already_known, identity
@@ -79,9 +79,9 @@ def _places(leaves: Sequence[Any], dtype: str) -> list[int]:
 
 def _join(leaves: Sequence[Any], dtype: str) -> Tensor:
     first, *rest = [leaves[place] for place in _places(leaves, dtype)]
-    return (
-        first.flatten().concat([y.flatten() for y in rest]) if rest else identity(first._current())
-    )
+    if not rest:
+        return identity(first._current())
+    return first.flatten().concat([y.flatten() for y in rest])
 
 
 def _split(joined: Tensor, leaves: list[Any], dtype: str) -> None:
@@ -95,7 +95,9 @@ def _split(joined: Tensor, leaves: list[Any], dtype: str) -> None:
 
 def _require_same(first: Tensor, second: Tensor) -> None:
     a, b = as_array(first), as_array(second)
-    if a.shape != b.shape or not (np.array_equal(a, b) or np.allclose(a, b, 1e-4, 1e-6, True)):
+    if np.array_equal(a, b):  # the usual case, and the quicker test
+        return
+    if a.shape != b.shape or not np.allclose(a, b, rtol=1e-4, atol=1e-6, equal_nan=True):
         raise _not_repeatable()
 
 

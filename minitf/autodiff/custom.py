@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from minitf.backends.numpy_backend import as_array
+from minitf.backends.numpy_arrays import as_array
 from minitf.core import boundary, layout
 from minitf.core.arrays import to_array
 from minitf.core.convert import as_numeric, as_tensor, float_beside, from_array
@@ -78,9 +78,7 @@ def primitive(
     def op(*values: Any, **attrs: Any) -> Tensor:
         if rules and len(values) != len(rules):
             raise TypeError(f"{name} has rules for {len(rules)} inputs, but got {len(values)}")
-        inputs = [
-            as_tensor(v, f"x{i}", name, None, float_beside(*values)) for i, v in enumerate(values)
-        ]
+        inputs = _as_inputs(values, name)
         if elementwise and len(inputs) > 1:
             shape = layout.broadcast_shapes(name, *[x.shape for x in inputs])
             inputs = [x if x.shape == shape else x.broadcast_to(shape) for x in inputs]
@@ -107,9 +105,7 @@ def custom_grad(f: Callable[..., Any]) -> Callable[..., Tensor]:
 
     @functools.wraps(f)
     def op(*values: Any, **settings: Any) -> Tensor:
-        inputs = [
-            as_tensor(v, f"x{i}", name, None, float_beside(*values)) for i, v in enumerate(values)
-        ]
+        inputs = _as_inputs(values, name)
         aliases = [identity(x) for x in inputs]
         # The body stays audible: grad_fn may use its tensors, whose history a higher order needs.
         with _Body(name, aliases) as body:
@@ -136,6 +132,11 @@ def custom_grad(f: Callable[..., Any]) -> Callable[..., Tensor]:
         return JointPrimitive(name, already_known, rule)(*inputs, known=value)
 
     return op
+
+
+def _as_inputs(values: Sequence[Any], op: str) -> list[Tensor]:
+    numbers_as = float_beside(*values)
+    return [as_tensor(value, f"x{i}", op, None, numbers_as) for i, value in enumerate(values)]
 
 
 def _as_gradient(value: Any, x: Tensor, name: str, may_be_smaller: bool = False) -> Tensor:

@@ -99,7 +99,9 @@ def _compare(
                     found = np.reshape([row[i].numpy()[index] / 2 for row in rows], y.shape)
                 else:
                     found = jvp(g, points, tangents)[1].numpy()
-                for at in map(tuple, np.argwhere(~(abs(found - expected) <= tolerance)).tolist()):
+                agrees = abs(found - expected) <= tolerance  # which NaN never does
+                if not agrees.all():
+                    at = tuple(np.argwhere(~agrees)[0].tolist())
                     raise GradcheckError(
                         f"gradcheck: {mode} mode is wrong for {name}, at output index {at}, for "
                         f"input {i} at index {index} (value {x.numpy()[index]:.8g}): it gives "

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Sequence
-from typing import Any
 
-from minitf.backends.numpy_backend import as_array
+from minitf.backends.numpy_arrays import as_array
 from minitf.core import layout
 from minitf.core.convert import TensorLike, as_float, as_numeric, as_pair, as_tensors
 from minitf.core.errors import ZeroDivisorError, bad_argument, describe
 from minitf.core.gradients import stop_gradient
 from minitf.core.primitive import Kind, Primitive, Rule
 from minitf.core.tensor import Tensor
+from minitf.ops.checks import as_summand
 from minitf.ops.comparison import logical_and, where
 from minitf.ops.elementwise import elementwise, run_elementwise
 
@@ -20,12 +20,6 @@ __all__ = [
     "add", "add_n", "atan2", "div", "div_no_nan", "floor_div", "maximum", "minimum", "mod", "mul",
     "pow", "squared_difference", "sub",
 ]  # fmt: skip
-
-
-def _as_summand(value: Any, name: str, op: str, numbers_as: str | None) -> Tensor:
-    """A real or complex tensor. Bools count as 0 and 1."""
-    x = as_numeric(value, name, op, numbers_as)
-    return x.cast("int32") if x.dtype == "bool" else x
 
 
 _add = elementwise("add", lambda dy, y, a, b: dy, lambda dy, y, a, b: dy)
@@ -38,7 +32,7 @@ def add(a: TensorLike, b: TensorLike) -> Tensor:
     Tensor([[11., 21.],
             [12., 22.]], dtype=float32)
     """
-    x, y = as_pair("add", a, b, _as_summand)
+    x, y = as_pair("add", a, b, as_summand)
     return _add(x, y)
 
 
@@ -51,7 +45,7 @@ def sub(a: TensorLike, b: TensorLike) -> Tensor:
     >>> tf.sub([10, 20], 1)
     Tensor([ 9., 19.], dtype=float32)
     """
-    x, y = as_pair("sub", a, b, _as_summand)
+    x, y = as_pair("sub", a, b, as_summand)
     return _sub(x, y)
 
 
@@ -99,7 +93,7 @@ def div(a: TensorLike, b: TensorLike) -> Tensor:
     >>> tf.div(tf.tensor([1, 7], dtype="int32"), tf.scalar(2, "int32"))
     Tensor([0, 3], dtype=int32)
     """
-    x, y = as_pair("div", a, b, _as_summand)
+    x, y = as_pair("div", a, b, as_summand)
     return _int_div(x, y) if x.dtype == "int32" else _div(x, y)
 
 
@@ -109,7 +103,7 @@ def div_no_nan(a: TensorLike, b: TensorLike) -> Tensor:
     >>> tf.div_no_nan([1, 1], [2, 0])
     Tensor([0.5, 0. ], dtype=float32)
     """
-    x, y = as_pair("div_no_nan", a, b, _as_summand)
+    x, y = as_pair("div_no_nan", a, b, as_summand)
     layout.broadcast_shapes("div_no_nan", x.shape, y.shape)
     zero = y == 0
     # Never divide by 0 at all: the unused quotient would still send back a gradient of 0 * inf.

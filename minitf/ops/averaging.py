@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import numbers
 
-from minitf.core import layout
 from minitf.core.arguments import as_flag, as_number
 from minitf.core.convert import TensorLike, as_float, as_pair
 from minitf.core.errors import bad_argument
 from minitf.core.tensor import Tensor
+from minitf.ops.checks import stretches_to
 
 __all__ = ["moving_average"]
 
@@ -47,6 +47,6 @@ def _as_precise(value: TensorLike, name: str, average: Tensor) -> Tensor:
     """In float64, because 1 - 0.9999 keeps only three digits in float32."""
     op = "moving_average"
     t = as_float(value, name, op, "float64")
-    if layout.broadcast_shapes(op, t.shape, average.shape) != average.shape:
+    if not stretches_to(t.shape, average.shape):
         raise bad_argument(op, name, f"broadcast to the shape of v, {average.shape}", t.shape)
     return t.cast("float64")

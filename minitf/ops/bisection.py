@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 
 from minitf.backends.interface import Array
-from minitf.backends.numpy_backend import as_array
+from minitf.backends.numpy_arrays import as_array
 from minitf.core.convert import TensorLike, as_real, float_beside, from_array
-from minitf.core.errors import bad_argument, describe
+from minitf.core.errors import bad_argument
 from minitf.core.primitive import Primitive
 from minitf.core.tensor import Tensor
+from minitf.ops.checks import with_an_axis
 
 
 def precedes(a: Array, b: Array) -> Any:
@@ -41,9 +42,7 @@ def insertion_points(sorted_sequence: TensorLike, values: TensorLike, side: str,
     rows = as_real(sorted_sequence, "sorted_sequence", op, float_beside(values))
     # Python numbers are rounded as the sequence was, so that 0.1 finds 0.1.
     wanted = as_real(values, "values", op, "float32" if rows.dtype == "float32" else "float64")
-    if rows.rank == 0:
-        raise bad_argument(op, "sorted_sequence", "have an axis to search along", describe(rows))
-    rows, wanted = _as_matrix(rows), _as_matrix(wanted)
+    rows, wanted = _as_matrix(with_an_axis(rows, "sorted_sequence", op)), _as_matrix(wanted)
     if rows.shape[0] not in (1, wanted.shape[0]):
         must = f"have a row for each of the {rows.shape[0]} in the sequence"
         raise bad_argument(op, "values", must, wanted.shape[0])

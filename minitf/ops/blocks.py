@@ -9,8 +9,9 @@ from typing import Any
 from minitf.backends.interface import Shape
 from minitf.core.arguments import as_choice, as_int, as_ints
 from minitf.core.convert import TensorLike, as_tensor
-from minitf.core.errors import bad_argument, describe
+from minitf.core.errors import bad_argument
 from minitf.core.tensor import Tensor
+from minitf.ops.checks import of_rank
 from minitf.ops.padding import Paddings, as_paddings, pad
 
 __all__ = ["batch_to_space_nd", "depth_to_space", "space_to_batch_nd"]
@@ -19,11 +20,9 @@ __all__ = ["batch_to_space_nd", "depth_to_space", "space_to_batch_nd"]
 def _as_blocks(
     op: str, x: Tensor, block_shape: Any, margins: Any, name: str
 ) -> tuple[Shape, list[tuple[int, int]]]:
+    blocks = as_ints(block_shape, "block_shape", op, minimum=1)
+    pairs = as_paddings(margins, name, op)
     # Programs match on these messages, so they keep TensorFlow.js's words.
-    blocks, pairs = (
-        as_ints(block_shape, "block_shape", op, minimum=1),
-        as_paddings(margins, name, op),
-    )
     if x.rank <= len(blocks):
         raise ValueError(
             f"{op}: input rank is {x.rank} but should be > than blockShape.length {len(blocks)}"
@@ -96,11 +95,9 @@ def depth_to_space(x: TensorLike, block_size: int, data_format: str = "NHWC") ->
             [3., 4.]], dtype=float32)
     """
     op = "depth_to_space"
-    t = as_tensor(x, "x", op)
+    t = of_rank(4, as_tensor(x, "x", op), "x", op)
     block = as_int(block_size, "block_size", op, minimum=1)
     channels_first = as_choice(data_format, ("NHWC", "NCHW"), "data_format", op) == "NCHW"
-    if t.rank != 4:
-        raise bad_argument(op, "x", "have rank 4", describe(t))
     images = t.transpose([0, 2, 3, 1]) if channels_first else t
     batch, height, width, channels = images.shape
     depth, left_over = divmod(channels, block * block)

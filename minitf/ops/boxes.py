@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from minitf.backends.numpy_backend import as_array
+from minitf.backends.numpy_arrays import as_array
 from minitf.core.arguments import as_flag, as_int, as_number
 from minitf.core.convert import TensorLike, as_float, float_beside, from_array
 from minitf.core.errors import bad_argument

@@ -5,16 +5,15 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
-from minitf.backends.interface import NUMPY_DTYPES, Array, Shape
+from minitf.backends.interface import Array, Shape
 from minitf.core import layout
 from minitf.core.arguments import as_int, as_ints, as_shape
 from minitf.core.arrays import to_array
 from minitf.core.convert import from_array
-from minitf.core.dtypes import as_dtype, defaults
-from minitf.core.errors import AllocationError, bad_argument
+from minitf.core.errors import bad_argument
 from minitf.core.tensor import Tensor
+from minitf.ops.allocation import allocating
+from minitf.ops.creation import blank_storage, dtype_or_float
 from minitf.support.javascript import javascript_names
 
 
@@ -31,19 +30,14 @@ class TensorBuffer:
 
     def __init__(self, shape: Sequence[int], dtype: str | None = None, values: Any = None) -> None:
         self.shape = as_shape(shape, "buffer")
-        self.dtype = defaults.float_dtype if dtype is None else as_dtype(dtype, "buffer")
+        self.dtype = dtype_or_float(dtype, "buffer")
         self.strides = layout.contiguous_strides(self.shape)
         self.size = layout.checked_size(self.shape, "buffer")
         self.rank = len(self.shape)
         self.values: Array  # flat, in row-major order
         if values is None:
-            blank = "" if self.dtype == "string" else 0
-            try:
-                self.values = np.full(self.size, blank, NUMPY_DTYPES[self.dtype])
-            except MemoryError:
-                raise bad_argument(
-                    "buffer", "shape", "fit in memory", shape, AllocationError
-                ) from None
+            with allocating(self.shape, "buffer"):
+                self.values = blank_storage(self.size, self.dtype)
         else:
             self.values = to_array(values, "values", "buffer", self.dtype, "float32").reshape(-1)
             if self.values.size != self.size:

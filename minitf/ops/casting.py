@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from minitf import backends
 from minitf.core.convert import TensorLike, as_tensor
-from minitf.core.dtypes import as_dtype, gradient_dtype
+from minitf.core.dtypes import as_dtype
 from minitf.core.errors import bad_argument
 from minitf.core.primitive import Kind, Primitive, identity
 from minitf.core.tensor import Tensor, from_storage
 
 __all__ = ["cast", "clone"]
+
+WHOLE = ("bool", "int32")  # the dtypes that hold no fractions
 
 
 def _run_cast(x: Tensor, dtype: str) -> Tensor:
@@ -36,7 +38,7 @@ def cast(x: TensorLike, dtype: str) -> Tensor:
         return identity(t)
     if "string" in (t.dtype, dtype):
         raise bad_argument("cast", "x", f"be convertible to {dtype}", t.dtype, TypeError)
-    loses_fractions = gradient_dtype(t.dtype) == t.dtype and gradient_dtype(dtype) != dtype
+    loses_fractions = dtype in WHOLE and t.dtype not in WHOLE
     return (_truncate if loses_fractions else _cast)(t, dtype=dtype)
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from minitf.backends.numpy_backend import as_array
+from minitf.backends.numpy_arrays import as_array
 from minitf.core.arguments import as_choice, as_flag, as_number
 from minitf.core.convert import TensorLike, as_float, as_real, as_tensor, from_array
 from minitf.core.errors import bad_argument

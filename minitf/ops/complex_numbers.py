@@ -11,7 +11,7 @@ import numpy as np
 
 from minitf import backends
 from minitf.backends.interface import Shape
-from minitf.backends.numpy_backend import as_array
+from minitf.backends.numpy_arrays import as_array
 from minitf.core.convert import TensorLike, as_float, as_numeric, as_pair
 from minitf.core.errors import bad_argument
 from minitf.core.primitive import Kind, Primitive

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from minitf.core.convert import TensorLike
-from minitf.core.errors import bad_argument, describe
+from minitf.core.errors import bad_argument
 from minitf.core.tensor import Tensor
 from minitf.ops.allocation import allocating
+from minitf.ops.checks import of_rank, require_shape
 from minitf.ops.gathering import flat_index, scatter_add
 from minitf.ops.searching import as_classes
 from minitf.ops.segments import as_bin_count, or_spare_bin
@@ -23,14 +24,12 @@ def confusion_matrix(labels: TensorLike, predictions: TensorLike, num_classes: i
             [1, 2]], dtype=int32)
     """
     op = "confusion_matrix"
-    truth, guess = as_classes(labels, "labels", op), as_classes(predictions, "predictions", op)
+    truth = of_rank(1, as_classes(labels, "labels", op), "labels", op)
+    guess = as_classes(predictions, "predictions", op)
     n = as_bin_count(num_classes, "num_classes", op)
     if n == 0:
         raise bad_argument(op, "num_classes", "be at least 1", n)
-    if truth.rank != 1:
-        raise bad_argument(op, "labels", "have rank 1", describe(truth))
-    if guess.shape != truth.shape:
-        raise bad_argument(op, "predictions", f"have shape {truth.shape}", f"shape {guess.shape}")
+    require_shape(truth.shape, guess, "predictions", op)
     cells = flat_index([or_spare_bin(truth, n), or_spare_bin(guess, n)], [n + 1, n + 1], op)
     with allocating((n, n), op):
         counts = scatter_add(cells.ones_like(), cells, axis=0, size=(n + 1) ** 2)

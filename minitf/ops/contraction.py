@@ -14,10 +14,11 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from minitf.core.convert import TensorLike, as_alike, as_numeric, from_array
+from minitf.core.convert import TensorLike, as_alike, from_array
 from minitf.core.errors import bad_argument, describe
 from minitf.core.tensor import Tensor
 from minitf.ops.allocation import allocating
+from minitf.ops.checks import as_summand
 from minitf.ops.gathering import take
 
 __all__ = ["einsum"]
@@ -150,8 +151,7 @@ def einsum(equation: str, *tensors: TensorLike) -> Tensor:
     """
     if not tensors:
         raise bad_argument("einsum", "tensors", "be one or more tensors", "none")
-    factors = as_alike("einsum", as_numeric, **{f"tensors[{i}]": x for i, x in enumerate(tensors)})
-    factors = [x.cast("int32") if x.dtype == "bool" else x for x in factors]
+    factors = as_alike("einsum", as_summand, **{f"tensors[{i}]": x for i, x in enumerate(tensors)})
     operands, result = _parse(equation, factors)
     sizes = _label_sizes(operands)
     operands = [_simplified(operand, sizes) for operand in operands]

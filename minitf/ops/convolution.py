@@ -12,8 +12,8 @@ from minitf.core.errors import bad_argument
 from minitf.core.primitive import Primitive
 from minitf.core.tensor import Tensor
 from minitf.ops.allocation import allocating
+from minitf.ops.window_geometry import Format, Pad, as_window, format_of, per_axis
 from minitf.ops.window_primitives import convolve, to_input
-from minitf.ops.windows import Format, Pad, as_window, format_of, per_axis
 
 __all__ = [
     "conv1d", "conv2d", "conv2d_transpose", "conv3d", "conv3d_transpose", "depthwise_conv2d",

@@ -14,11 +14,12 @@ from minitf.core.arguments import as_int, as_number, as_shape
 from minitf.core.arrays import to_array
 from minitf.core.convert import TensorLike, as_indices, as_tensor, from_array
 from minitf.core.dtypes import as_dtype, defaults
-from minitf.core.errors import AllocationError, bad_argument, describe
+from minitf.core.errors import AllocationError, bad_argument
 from minitf.core.primitive import Kind, Primitive
 from minitf.core.tensor import Tensor, from_storage, stretched
 from minitf.ops.allocation import allocating
 from minitf.ops.comparison import where
+from minitf.ops.fillers import as_element, is_fraction
 
 __all__ = [
     "eye", "fill", "linspace", "one_hot", "ones", "ones_like", "range", "zeros", "zeros_like",
@@ -32,19 +33,6 @@ def blank_storage(size: int, dtype: str) -> Storage:
 
 def dtype_or_float(dtype: Any, op: str) -> str:
     return defaults.float_dtype if dtype is None else as_dtype(dtype, op)
-
-
-def as_element(value: Any, name: str, op: str, dtype: str | None) -> Tensor:
-    """One value to repeat, as a tensor with no axes."""
-    element = as_tensor(value, name, op, dtype)
-    if element.shape:
-        raise bad_argument(op, name, "be a single value", describe(element))
-    return element
-
-
-def is_fraction(value: Any) -> bool:
-    """Whether `value` is a number that int32 would spoil."""
-    return isinstance(value, float | np.floating) and not float(value).is_integer()
 
 
 def _run_fill(value: Tensor, shape: Shape) -> Tensor:

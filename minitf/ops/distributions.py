@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from minitf.backends.numpy_backend import as_array
+from minitf.backends.numpy_arrays import as_array
 from minitf.core.arguments import as_choice, as_flag, as_int, as_number, as_shape
 from minitf.core.convert import TensorLike, as_float, from_array
 from minitf.core.dtypes import FLOATS

@@ -12,6 +12,7 @@ from minitf.core.arguments import as_ints, as_number
 from minitf.core.convert import TensorLike, as_float
 from minitf.core.errors import bad_argument
 from minitf.core.tensor import Tensor
+from minitf.ops.checks import stretches_to
 from minitf.ops.sampling import Seed, draw
 
 __all__ = ["dropout"]
@@ -51,8 +52,7 @@ def _as_mask_shape(noise_shape: Any, shape: Shape) -> Shape:
         last_axes = shape[len(shape) - len(given) :]
         given = [full if size is None else size for size, full in zip(given, last_axes)]
     sizes = as_ints(given, "noise_shape", "dropout")
-    fits = all(size in (1, full) for size, full in zip(sizes[::-1], shape[::-1]))
-    if not fits or len(sizes) > len(shape):
+    if not stretches_to(sizes, shape):
         must = f"broadcast to the shape of x, {shape}"
         raise bad_argument("dropout", "noise_shape", must, noise_shape)
     return sizes

@@ -29,9 +29,8 @@ def _forward(kernel: str) -> Callable[..., Tensor]:
         if b.shape == shape:
             return from_storage(run(kernel, a, b), shape)
         if not b.shape:
-            return from_storage(
-                run(kernel, a, View(b.storage, shape, (0,) * len(shape), b.offset)), shape
-            )
+            repeated = View(b.storage, shape, (0,) * len(shape), b.offset)
+            return from_storage(run(kernel, a, repeated), shape)
         return run_elementwise(kernel, a, b)
 
     return forward

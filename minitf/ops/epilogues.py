@@ -12,6 +12,7 @@ import numpy as np
 
 from minitf import backends
 from minitf.backends.interface import Shape, Storage, Window
+from minitf.core.dtypes import FLOATS
 from minitf.core.primitive import Primitive
 from minitf.core.tensor import Tensor, from_storage
 from minitf.ops.fusion import may_fuse
@@ -36,7 +37,7 @@ def epilogue_terms(channels: int, dtype: str, centre: Any, gain: Any, offset: An
 
 def may_finish(x: Tensor, *weights: Tensor) -> bool:
     """Whether the kernels can take these operands, and nobody needs the steps that they skip."""
-    if backends.active is not backends.compiled or x.dtype not in ("float32", "float64"):
+    if backends.active is not backends.compiled or x.dtype not in FLOATS:
         return False
     for t in (x, *weights):
         if t.dtype != x.dtype or t.is_disposed or 0 in t.shape:

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from minitf.backends.interface import Array
-from minitf.backends.numpy_backend import as_array
+from minitf.backends.numpy_arrays import as_array
 from minitf.core.tensor import Tensor
 
 
@@ -40,7 +40,8 @@ def _holds_tensor(value: Any) -> bool:
 
 def _as_arrays(value: Any) -> Any:
     if isinstance(value, list | tuple):
-        return [*map(_as_arrays, value)] if isinstance(value, list) else (*map(_as_arrays, value),)
+        items = [_as_arrays(item) for item in value]
+        return items if isinstance(value, list) else tuple(items)
     return np.asarray(value) if isinstance(value, Tensor) else value
 
 

@@ -1,15 +1,30 @@
-"""The value that an op puts where its input has none."""
+"""The value that an op repeats, or puts where its input has none."""
 
 from __future__ import annotations
 
 from typing import Any
+
+import numpy as np
 
 from minitf.backends.interface import Shape
 from minitf.core.convert import as_tensor
 from minitf.core.dtypes import FLOATS
 from minitf.core.errors import bad_argument, describe
 from minitf.core.tensor import Tensor
-from minitf.ops.creation import is_fraction
+from minitf.ops.checks import stretches_to
+
+
+def as_element(value: Any, name: str, op: str, dtype: str | None) -> Tensor:
+    """One value to repeat, as a tensor with no axes."""
+    element = as_tensor(value, name, op, dtype)
+    if element.shape:
+        raise bad_argument(op, name, "be a single value", describe(element))
+    return element
+
+
+def is_fraction(value: Any) -> bool:
+    """Whether `value` is a number that int32 would spoil."""
+    return isinstance(value, float | np.floating) and not float(value).is_integer()
 
 
 def as_filler(value: Any, name: str, op: str, dtype: str, shape: Shape = ()) -> Tensor:
@@ -18,8 +33,7 @@ def as_filler(value: Any, name: str, op: str, dtype: str, shape: Shape = ()) -> 
     loses_fractions = dtype == "int32" and (is_fraction(value) or filler.dtype in FLOATS)
     if loses_fractions or (filler.dtype == "string") != (dtype == "string"):
         raise bad_argument(op, name, f"suit {dtype} data", describe(value), TypeError)
-    sizes = zip(reversed(filler.shape), reversed(shape))
-    if filler.rank > len(shape) or any(own not in (1, wanted) for own, wanted in sizes):
+    if not stretches_to(filler.shape, shape):
         must = f"broadcast to shape {shape}" if shape else "be a single value"
         raise bad_argument(op, name, must, describe(filler))
     return filler.cast(dtype).broadcast_to(shape)

@@ -9,7 +9,7 @@ import numpy as np
 
 from minitf import backends
 from minitf.backends.interface import Shape
-from minitf.backends.numpy_backend import as_array
+from minitf.backends.numpy_arrays import as_array
 from minitf.core import layout
 from minitf.core.arguments import as_axis, as_int
 from minitf.core.convert import TensorLike, as_indices, as_tensor, from_array

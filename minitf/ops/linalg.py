@@ -47,7 +47,8 @@ def band_part(a: TensorLike, num_lower: int | Tensor, num_upper: int | Tensor) -
     upper = as_int(num_upper, "num_upper", "band_part")
     if not x.size:
         return x.clone()
-    lower, upper = lower if 0 <= lower < rows else rows, upper if 0 <= upper < columns else columns
+    lower = lower if 0 <= lower < rows else rows
+    upper = upper if 0 <= upper < columns else columns
     band = np.tri(rows, columns, upper, bool) & ~np.tri(rows, columns, -lower - 1, bool)
     return where(from_array(band), x, from_array(blank_storage(1, x.dtype)))
 

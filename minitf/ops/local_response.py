@@ -8,8 +8,8 @@ from minitf.core.arguments import as_int, as_number
 from minitf.core.convert import TensorLike, as_float
 from minitf.core.errors import bad_argument
 from minitf.core.tensor import Tensor
+from minitf.ops.window_geometry import slide
 from minitf.ops.window_primitives import window_sums
-from minitf.ops.windows import slide
 
 __all__ = ["local_response_normalization"]
 

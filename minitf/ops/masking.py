@@ -10,6 +10,7 @@ from minitf.core.arguments import as_axis
 from minitf.core.convert import TensorLike, as_condition, as_tensor, float_beside, from_array
 from minitf.core.errors import bad_argument, describe
 from minitf.core.tensor import Tensor
+from minitf.ops.checks import of_rank
 from minitf.ops.gathering import take
 from minitf.ops.searching import equality_codes
 
@@ -57,9 +58,7 @@ def setdiff1d(x: TensorLike, y: TensorLike) -> Difference:
     op = "setdiff1d"
     t = as_tensor(x, "x", op, None, float_beside(y))
     unwanted = as_tensor(y, "y", op, None, "int32" if t.dtype == "int32" else float_beside(t))
-    for name, vector in (("x", t), ("y", unwanted)):
-        if vector.rank != 1:
-            raise bad_argument(op, name, "have rank 1", describe(vector))
+    t, unwanted = of_rank(1, t, "x", op), of_rank(1, unwanted, "y", op)
     if unwanted.dtype != t.dtype:
         raise bad_argument(op, "y", f"have dtype {t.dtype}", describe(unwanted), TypeError)
     codes = equality_codes(np.concatenate([t.numpy(), unwanted.numpy()]))

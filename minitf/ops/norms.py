@@ -6,10 +6,11 @@ import math
 
 from minitf.backends.interface import Shape
 from minitf.core.arguments import Axes, as_axes, as_axis, as_choice, as_flag, as_ints, as_number
-from minitf.core.convert import TensorLike, as_float, as_numeric, as_real
+from minitf.core.convert import TensorLike, as_float
 from minitf.core.errors import bad_argument
 from minitf.core.gradients import stop_gradient
 from minitf.core.tensor import Tensor
+from minitf.ops.checks import as_summand
 from minitf.ops.comparison import where
 from minitf.ops.reductions import reduced_shape
 
@@ -62,8 +63,8 @@ def _matrix_norm(x: Tensor, p: float, down: int, across: int) -> Tensor:
 
 
 def _norm(op: str, x: TensorLike, ord: float | str, axis: Axes, keep_dims: bool) -> Tensor:
-    t = as_numeric(x, "x", op)
-    t = t.abs() if t.dtype == "complex64" else as_real(t, "x", op)
+    t = as_summand(x, "x", op)
+    t = t.abs() if t.dtype == "complex64" else t
     axes = as_axes(axis, t.rank, op)
     shape = reduced_shape(t.shape, axes, as_flag(keep_dims, "keep_dims", op))
     if isinstance(ord, str):

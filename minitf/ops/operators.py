@@ -13,20 +13,19 @@ from minitf.core.convert import TensorLike, as_tensor, float_beside
 from minitf.core.dtypes import defaults
 from minitf.core.tensor import Tensor
 from minitf.ops import arithmetic, comparison, products
-
-_WHOLE = ("bool", "int32")
+from minitf.ops.casting import WHOLE
 
 
 def _beside(x: Tensor, other: Any, op: str) -> Any:
     """A Python integer beside whole numbers is an int32, not the usual float."""
-    if x.dtype not in _WHOLE:
+    if x.dtype not in WHOLE:
         return other
     tensor = as_tensor(other, "b", op, None, "int32")
     return tensor if tensor.dtype == "int32" or isinstance(other, Tensor) else other
 
 
 def _fractional(x: Tensor, other: Any) -> Tensor:
-    return x.cast(float_beside(other) or defaults.float_dtype) if x.dtype in _WHOLE else x
+    return x.cast(float_beside(other) or defaults.float_dtype) if x.dtype in WHOLE else x
 
 
 def add(x: Tensor, other: TensorLike) -> Tensor:

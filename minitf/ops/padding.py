@@ -14,7 +14,8 @@ from minitf.core.primitive import identity
 from minitf.core.tensor import Tensor
 from minitf.ops.allocation import allocating
 from minitf.ops.comparison import where
-from minitf.ops.creation import as_element, is_fraction, ones
+from minitf.ops.creation import ones
+from minitf.ops.fillers import as_element, is_fraction
 from minitf.ops.joining import concat
 from minitf.ops.slicing import embed, slice_axis
 

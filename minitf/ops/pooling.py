@@ -12,12 +12,21 @@ from minitf.core.arguments import Ints, as_choice, as_flag
 from minitf.core.convert import TensorLike, as_float, as_pair, as_real, from_array
 from minitf.core.errors import bad_argument
 from minitf.core.tensor import Tensor
-from minitf.ops import windows
 from minitf.ops.allocation import allocating
 from minitf.ops.comparison import where
 from minitf.ops.gathering import take
+from minitf.ops.window_geometry import (
+    LIMIT,
+    Format,
+    Pad,
+    as_window,
+    format_of,
+    per_axis,
+    tap_counts,
+    tap_positions,
+    trimmed,
+)
 from minitf.ops.window_primitives import max_positions, pooled_shape, window_maxima, window_sums
-from minitf.ops.windows import Format, Pad, as_window, format_of, per_axis
 
 __all__ = [
     "avg_pool", "avg_pool3d", "dilation2d", "max_pool", "max_pool3d", "max_pool_with_argmax",
@@ -133,13 +142,11 @@ def max_pool_with_argmax(
     batch, channels = images.shape[0], images.shape[-1]
     across_batch = as_flag(include_batch_in_index, "include_batch_in_index", op)
     image_size = math.prod(images.shape[1:])
-    if (t.size if across_batch else image_size) >= windows.LIMIT:
+    if (t.size if across_batch else image_size) >= LIMIT:
         raise bad_argument(op, "x", "be small enough for int32 indexes", f"shape {t.shape}")
     with allocating(pooled_shape(images, window), op):
-        result, positions = (
-            window_maxima(images, window=window),
-            max_positions(images, window=window),
-        )
+        result = window_maxima(images, window=window)
+        positions = max_positions(images, window=window)
     starts = np.arange(batch)[:, None, None] * (image_size if across_batch else 0)
     offsets = from_array((starts + np.arange(channels)).astype(np.int32))
     indexes = where(positions < 0, positions, positions * channels + offsets)
@@ -172,7 +179,7 @@ def dilation2d(
     pixels, outputs, taps = map(math.prod, (window.input, window.output, window.size))
     with allocating((batch, outputs, taps, channels), op):
         # Lay each window out as a row. Taps in the padding read a spare pixel, and then lose.
-        positions = from_array(windows.tap_positions(window))
+        positions = from_array(tap_positions(window))
         spare_first = images.reshape([batch, pixels, channels]).pad([[0, 0], [1, 0], [0, 0]])
         sums = take(spare_first, positions + 1, axis=1) + heights.reshape([taps, channels])
         lowest = as_real(-(2**31) if t.dtype == "int32" else -math.inf, "lowest", op, t.dtype)
@@ -193,7 +200,7 @@ def _window(
 ) -> Window:
     size = per_axis(filter_size, form, "filter_size", op)
     steps, gaps = per_axis(strides, form, "strides", op), per_axis(dilations, form, "dilations", op)
-    return windows.trimmed(as_window(op, form, images.shape, size, steps, gaps, pad, rounding))
+    return trimmed(as_window(op, form, images.shape, size, steps, gaps, pad, rounding))
 
 
 def _pool(
@@ -212,6 +219,7 @@ def _pool(
     with allocating(pooled_shape(images, window), op):
         if kind == "max":
             return form.restore(window_maxima(images, window=window))
-        sums, counts = window_sums(images, window), windows.tap_counts(window)
-        counts = np.maximum(counts, 1) if form.axes == 3 else counts
+        sums, counts = window_sums(images, window), tap_counts(window)
+        if form.axes == 3:  # a window of padding alone gives 0 there, not NaN
+            counts = np.maximum(counts, 1)
         return form.restore(sums / from_array(counts[..., None].astype(x.dtype)))

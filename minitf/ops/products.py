@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
 from minitf import backends
 from minitf.backends.interface import Shape, Strided, View
 from minitf.core import layout
 from minitf.core.arguments import as_flag
-from minitf.core.convert import TensorLike, as_numeric, as_pair
+from minitf.core.convert import TensorLike, as_pair
 from minitf.core.errors import bad_argument
 from minitf.core.primitive import Kind, Primitive
 from minitf.core.tensor import Tensor, from_storage
+from minitf.ops.checks import as_summand
 
 __all__ = ["dot", "matmul", "outer_product"]
 
@@ -67,11 +66,6 @@ def _by_b(
 _matmul = Primitive("matmul", _run_matmul, _by_a, _by_b, kind=Kind.BILINEAR)
 
 
-def _as_factors(op: str, a: TensorLike, b: TensorLike, names: tuple[str, str]) -> Sequence[Tensor]:
-    pair = as_pair(op, a, b, as_numeric, names)
-    return [x.cast("int32") for x in pair] if pair[0].dtype == "bool" else pair
-
-
 def matmul(
     a: TensorLike, b: TensorLike, transpose_a: bool = False, transpose_b: bool = False
 ) -> Tensor:
@@ -83,7 +77,7 @@ def matmul(
     Tensor([[21.],
             [43.]], dtype=float32)
     """
-    x, y = _as_factors("matmul", a, b, ("a", "b"))
+    x, y = as_pair("matmul", a, b, as_summand)
     flip_a = as_flag(transpose_a, "transpose_a", "matmul")
     flip_b = as_flag(transpose_b, "transpose_b", "matmul")
     if not x.shape or not y.shape:
@@ -110,7 +104,7 @@ def dot(t1: TensorLike, t2: TensorLike) -> Tensor:
     >>> tf.dot([1, 2], [3, 4])
     Tensor(11., dtype=float32)
     """
-    x, y = _as_factors("dot", t1, t2, ("t1", "t2"))
+    x, y = as_pair("dot", t1, t2, as_summand, ("t1", "t2"))
     for name, factor in (("t1", x), ("t2", y)):
         if factor.rank not in (1, 2):
             raise bad_argument("dot", name, "be a vector or a matrix", f"shape {factor.shape}")
@@ -126,7 +120,7 @@ def outer_product(v1: TensorLike, v2: TensorLike) -> Tensor:
     Tensor([[10., 20., 30.],
             [20., 40., 60.]], dtype=float32)
     """
-    x, y = _as_factors("outer_product", v1, v2, ("v1", "v2"))
+    x, y = as_pair("outer_product", v1, v2, as_summand, ("v1", "v2"))
     for name, factor in (("v1", x), ("v2", y)):
         if factor.rank != 1:
             raise bad_argument("outer_product", name, "be a vector", f"shape {factor.shape}")

@@ -20,6 +20,7 @@ from minitf.core.dtypes import promote
 from minitf.core.errors import bad_argument, describe
 from minitf.core.tensor import Tensor
 from minitf.ops.allocation import allocating
+from minitf.ops.checks import with_an_axis
 from minitf.ops.fillers import as_filler
 from minitf.ops.gathering import check_indices, take
 from minitf.ops.joining import concat
@@ -47,10 +48,7 @@ class RaggedRanges(NamedTuple):
 
 
 def _as_values(value: Any, name: str, op: str) -> Tensor:
-    values = as_tensor(value, name, op)
-    if values.rank == 0:
-        raise bad_argument(op, name, "have at least one axis", describe(values))
-    return values
+    return with_an_axis(as_tensor(value, name, op), name, op)
 
 
 def ragged_gather(

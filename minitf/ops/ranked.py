@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 from minitf.core.arguments import Axes, Ints
 from minitf.core.convert import TensorLike, as_tensor
-from minitf.core.errors import bad_argument, describe
 from minitf.core.tensor import Tensor
+from minitf.ops.checks import of_rank
 from minitf.ops.joining import concat
 from minitf.ops.padding import Paddings, pad
 from minitf.ops.slicing import reverse, slice
@@ -18,11 +18,8 @@ __all__ = [
 ]  # fmt: skip
 
 
-def _of_rank(rank: int, x: TensorLike, op: str) -> Tensor:
-    t = as_tensor(x, "x", op)
-    if t.rank != rank:
-        raise bad_argument(op, "x", f"have rank {rank}", describe(t))
-    return t
+def _as_ranked(rank: int, x: TensorLike, op: str) -> Tensor:
+    return of_rank(rank, as_tensor(x, "x", op), "x", op)
 
 
 def concat1d(tensors: Sequence[TensorLike]) -> Tensor:
@@ -67,7 +64,7 @@ def slice1d(x: TensorLike, begin: Ints, size: Ints | None = None) -> Tensor:
     >>> tf.slice1d([1, 2, 3], 1, 2)
     Tensor([2., 3.], dtype=float32)
     """
-    return slice(_of_rank(1, x, "slice1d"), begin, size)
+    return slice(_as_ranked(1, x, "slice1d"), begin, size)
 
 
 def slice2d(x: TensorLike, begin: Ints, size: Ints | None = None) -> Tensor:
@@ -76,7 +73,7 @@ def slice2d(x: TensorLike, begin: Ints, size: Ints | None = None) -> Tensor:
     >>> tf.slice2d(tf.ones([3, 3]), [1, 1], [1, -1]).shape
     (1, 2)
     """
-    return slice(_of_rank(2, x, "slice2d"), begin, size)
+    return slice(_as_ranked(2, x, "slice2d"), begin, size)
 
 
 def slice3d(x: TensorLike, begin: Ints, size: Ints | None = None) -> Tensor:
@@ -85,7 +82,7 @@ def slice3d(x: TensorLike, begin: Ints, size: Ints | None = None) -> Tensor:
     >>> tf.slice3d(tf.ones([3, 3, 3]), [1, 1, 1], [1, 1, -1]).shape
     (1, 1, 2)
     """
-    return slice(_of_rank(3, x, "slice3d"), begin, size)
+    return slice(_as_ranked(3, x, "slice3d"), begin, size)
 
 
 def slice4d(x: TensorLike, begin: Ints, size: Ints | None = None) -> Tensor:
@@ -94,7 +91,7 @@ def slice4d(x: TensorLike, begin: Ints, size: Ints | None = None) -> Tensor:
     >>> tf.slice4d(tf.ones([3, 3, 3, 3]), [1, 1, 1, 1], [1, 1, 1, -1]).shape
     (1, 1, 1, 2)
     """
-    return slice(_of_rank(4, x, "slice4d"), begin, size)
+    return slice(_as_ranked(4, x, "slice4d"), begin, size)
 
 
 def pad1d(x: TensorLike, paddings: Sequence[int], constant_value: float | str = 0) -> Tensor:
@@ -103,7 +100,7 @@ def pad1d(x: TensorLike, paddings: Sequence[int], constant_value: float | str = 
     >>> tf.pad1d([1, 2], [1, 0])
     Tensor([0., 1., 2.], dtype=float32)
     """
-    return pad(_of_rank(1, x, "pad1d"), [paddings], constant_value)
+    return pad(_as_ranked(1, x, "pad1d"), [paddings], constant_value)
 
 
 def pad2d(x: TensorLike, paddings: Paddings, constant_value: float | str = 0) -> Tensor:
@@ -112,7 +109,7 @@ def pad2d(x: TensorLike, paddings: Paddings, constant_value: float | str = 0) ->
     >>> tf.pad2d(tf.ones([1, 1]), [[0, 0], [1, 2]]).shape
     (1, 4)
     """
-    return pad(_of_rank(2, x, "pad2d"), paddings, constant_value)
+    return pad(_as_ranked(2, x, "pad2d"), paddings, constant_value)
 
 
 def pad3d(x: TensorLike, paddings: Paddings, constant_value: float | str = 0) -> Tensor:
@@ -121,7 +118,7 @@ def pad3d(x: TensorLike, paddings: Paddings, constant_value: float | str = 0) ->
     >>> tf.pad3d(tf.ones([1, 1, 1]), [[0, 0], [0, 0], [1, 2]]).shape
     (1, 1, 4)
     """
-    return pad(_of_rank(3, x, "pad3d"), paddings, constant_value)
+    return pad(_as_ranked(3, x, "pad3d"), paddings, constant_value)
 
 
 def pad4d(x: TensorLike, paddings: Paddings, constant_value: float | str = 0) -> Tensor:
@@ -130,7 +127,7 @@ def pad4d(x: TensorLike, paddings: Paddings, constant_value: float | str = 0) ->
     >>> tf.pad4d(tf.ones([1, 1, 1, 1]), [[0, 0], [0, 0], [0, 0], [1, 2]]).shape
     (1, 1, 1, 4)
     """
-    return pad(_of_rank(4, x, "pad4d"), paddings, constant_value)
+    return pad(_as_ranked(4, x, "pad4d"), paddings, constant_value)
 
 
 def reverse1d(x: TensorLike) -> Tensor:
@@ -139,7 +136,7 @@ def reverse1d(x: TensorLike) -> Tensor:
     >>> tf.reverse1d([1, 2])
     Tensor([2., 1.], dtype=float32)
     """
-    return reverse(_of_rank(1, x, "reverse1d"))
+    return reverse(_as_ranked(1, x, "reverse1d"))
 
 
 def reverse2d(x: TensorLike, axis: Axes = None) -> Tensor:
@@ -148,7 +145,7 @@ def reverse2d(x: TensorLike, axis: Axes = None) -> Tensor:
     >>> tf.reverse2d([[1, 2]], 1)
     Tensor([[2., 1.]], dtype=float32)
     """
-    return reverse(_of_rank(2, x, "reverse2d"), axis)
+    return reverse(_as_ranked(2, x, "reverse2d"), axis)
 
 
 def reverse3d(x: TensorLike, axis: Axes = None) -> Tensor:
@@ -157,7 +154,7 @@ def reverse3d(x: TensorLike, axis: Axes = None) -> Tensor:
     >>> tf.reverse3d([[[1, 2]]], 2)
     Tensor([[[2., 1.]]], dtype=float32)
     """
-    return reverse(_of_rank(3, x, "reverse3d"), axis)
+    return reverse(_as_ranked(3, x, "reverse3d"), axis)
 
 
 def reverse4d(x: TensorLike, axis: Axes = None) -> Tensor:
@@ -166,4 +163,4 @@ def reverse4d(x: TensorLike, axis: Axes = None) -> Tensor:
     >>> tf.reverse4d([[[[1, 2]]]], 3)
     Tensor([[[[2., 1.]]]], dtype=float32)
     """
-    return reverse(_of_rank(4, x, "reverse4d"), axis)
+    return reverse(_as_ranked(4, x, "reverse4d"), axis)

@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 from minitf.core.convert import TensorLike, as_alike, as_float, as_tensor, float_beside
 from minitf.core.errors import bad_argument, describe
 from minitf.core.tensor import Tensor
+from minitf.ops.checks import require_shape, stretches_to
 from minitf.ops.joining import concat
 
 __all__ = ["basic_lstm_cell", "multi_rnn_cell"]
@@ -39,24 +40,19 @@ def basic_lstm_cell(
         if matrix.rank != 2:
             raise bad_argument(op, name, "have 2 axes", f"shape {matrix.shape}")
     (batch, inputs), units = x.shape, output.shape[1]
-    _require_shape(op, "h", output, (batch, units))
-    _require_shape(op, "lstm_kernel", kernel, (inputs + units, 4 * units))
-    _require_fit(op, "lstm_bias", bias, (batch, 4 * units))
-    _require_fit(op, "c", memory, (batch, units))
-    _require_fit(op, "forget_bias", lean, (batch, units))
+    require_shape((batch, units), output, "h", op)
+    require_shape((inputs + units, 4 * units), kernel, "lstm_kernel", op)
+    _require_fit((batch, 4 * units), bias, "lstm_bias", op)
+    _require_fit((batch, units), memory, "c", op)
+    _require_fit((batch, units), lean, "forget_bias", op)
 
     write, candidate, retain, show = (concat([x, output], 1) @ kernel + bias).split(4, axis=1)
     memory = memory * (retain + lean).sigmoid() + candidate.tanh() * write.sigmoid()
     return memory, memory.tanh() * show.sigmoid()
 
 
-def _require_shape(op: str, name: str, x: Tensor, shape: tuple[int, int]) -> None:
-    if x.shape != shape:
-        raise bad_argument(op, name, f"have shape {shape}", f"shape {x.shape}")
-
-
-def _require_fit(op: str, name: str, x: Tensor, shape: tuple[int, int]) -> None:
-    if x.rank > 2 or any(size not in (1, full) for size, full in zip(x.shape[::-1], shape[::-1])):
+def _require_fit(shape: tuple[int, int], x: Tensor, name: str, op: str) -> None:
+    if not stretches_to(x.shape, shape):
         raise bad_argument(op, name, f"broadcast to shape {shape}", f"shape {x.shape}")
 
 

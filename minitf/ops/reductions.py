@@ -14,6 +14,7 @@ from minitf.core.errors import bad_argument
 from minitf.core.gradients import vjp
 from minitf.core.primitive import Kind, Primitive, Rule
 from minitf.core.tensor import Tensor, from_storage
+from minitf.ops.checks import as_summand
 from minitf.ops.comparison import where
 
 __all__ = ["all", "any", "argmax", "argmin", "max", "mean", "min", "moments", "prod", "sum"]
@@ -65,8 +66,7 @@ def sum(x: TensorLike, axis: Axes = None, keep_dims: bool = False) -> Tensor:
     >>> tf.sum([[1, 2], [3, 4]], axis=0)
     Tensor([4., 6.], dtype=float32)
     """
-    t = as_numeric(x, "x", "sum")
-    return _reduce(_sum, t.cast("int32") if t.dtype == "bool" else t, axis, keep_dims, "sum")
+    return _reduce(_sum, as_summand(x, "x", "sum"), axis, keep_dims, "sum")
 
 
 def mean(x: TensorLike, axis: Axes = None, keep_dims: bool = False) -> Tensor:

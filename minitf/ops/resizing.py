@@ -17,6 +17,7 @@ from minitf.core.convert import TensorLike, as_float, as_indices, as_tensor, fro
 from minitf.core.errors import bad_argument
 from minitf.core.tensor import Tensor
 from minitf.ops.allocation import allocating
+from minitf.ops.checks import require_shape
 from minitf.ops.comparison import where
 from minitf.ops.creation import zeros
 from minitf.ops.gathering import check_indices, take
@@ -157,8 +158,7 @@ def crop_and_resize(
     which = as_indices(box_ind, "box_ind", op)
     if corners.shape[1:] != (4,):
         raise bad_argument(op, "boxes", "have shape [boxes, 4]", f"shape {corners.shape}")
-    if which.shape != corners.shape[:1]:
-        raise bad_argument(op, "box_ind", f"have shape {corners.shape[:1]}", f"shape {which.shape}")
+    require_shape(corners.shape[:1], which, "box_ind", op)
     count, height, width, channels = batch.shape
     check_indices(which, count, op, "box_ind")
     rows, columns = as_size(crop_size, "crop_size", op)

@@ -12,15 +12,13 @@ import numpy as np
 
 from minitf.backends.interface import Array
 from minitf.core.convert import as_indices, as_tensor
-from minitf.core.errors import bad_argument, describe
+from minitf.core.errors import bad_argument
 from minitf.core.tensor import Tensor
+from minitf.ops.checks import of_rank
 
 
 def as_index_vector(value: Any, name: str, op: str) -> Tensor:
-    vector = as_indices(value, name, op)
-    if vector.rank != 1:
-        raise bad_argument(op, name, "have rank 1", describe(vector))
-    return vector
+    return of_rank(1, as_indices(value, name, op), name, op)
 
 
 def read_ascending(value: Any, name: str, op: str) -> Array:

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import numpy as np
 
-from minitf.backends.numpy_backend import as_array
+from minitf.backends.numpy_arrays import as_array
 from minitf.core.arguments import as_axis, as_flag
-from minitf.core.convert import TensorLike, as_numeric, as_real, from_array
+from minitf.core.convert import TensorLike, as_real, from_array
 from minitf.core.primitive import Kind, Primitive
 from minitf.core.tensor import Tensor
+from minitf.ops.checks import as_summand
 from minitf.ops.padding import pad
 from minitf.ops.slicing import slice_axis
 
@@ -82,8 +83,7 @@ def cumsum(x: TensorLike, axis: int = 0, exclusive: bool = False, reverse: bool 
     >>> tf.cumsum([1, 2, 3], exclusive=True, reverse=True)
     Tensor([5., 3., 0.], dtype=float32)
     """
-    t = as_numeric(x, "x", "cumsum")
-    return _scan(_cumsum, 0, t.cast("int32") if t.dtype == "bool" else t, axis, exclusive, reverse)
+    return _scan(_cumsum, 0, as_summand(x, "x", "cumsum"), axis, exclusive, reverse)
 
 
 def cumprod(x: TensorLike, axis: int = 0, exclusive: bool = False, reverse: bool = False) -> Tensor:

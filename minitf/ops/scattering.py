@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from minitf.backends.interface import Shape
-from minitf.backends.numpy_backend import as_array
+from minitf.backends.numpy_arrays import as_array
 from minitf.core.arguments import as_shape
 from minitf.core.convert import (
     TensorLike,
@@ -21,7 +21,7 @@ from minitf.core.errors import bad_argument, describe
 from minitf.core.primitive import Primitive
 from minitf.core.tensor import Tensor
 from minitf.ops.allocation import allocating
-from minitf.ops.creation import as_element, is_fraction
+from minitf.ops.fillers import as_element, is_fraction
 from minitf.ops.gathering import locate, scatter_add, take
 from minitf.ops.joining import concat
 
@@ -54,9 +54,8 @@ def scatter_nd(indices: TensorLike, updates: TensorLike, shape: Sequence[int]) -
     positions, count, _ = _destinations(indices, values, sizes, op)
     with allocating(sizes, op):
         if values.dtype == "bool":
-            return (
-                scatter_add(values.cast("int32"), positions, axis=0, size=count).reshape(sizes) > 0
-            )
+            hits = scatter_add(values.cast("int32"), positions, axis=0, size=count)
+            return hits.reshape(sizes) > 0
         return scatter_add(values, positions, axis=0, size=count).reshape(sizes)
 
 

@@ -12,13 +12,14 @@ from typing import NamedTuple
 import numpy as np
 
 from minitf.backends.interface import Array
-from minitf.backends.numpy_backend import as_array
+from minitf.backends.numpy_arrays import as_array
 from minitf.core.arguments import as_axis, as_choice, as_flag, as_int
 from minitf.core.convert import TensorLike, as_numeric, as_real, as_tensor, from_array
-from minitf.core.errors import bad_argument, describe
+from minitf.core.errors import bad_argument
 from minitf.core.primitive import Primitive
 from minitf.core.tensor import Tensor
 from minitf.ops.bisection import insertion_points, precedes
+from minitf.ops.checks import with_an_axis
 from minitf.ops.gathering import gather, take
 
 __all__ = ["in_top_k", "lower_bound", "searchsorted", "topk", "unique", "upper_bound"]
@@ -54,8 +55,7 @@ _top_indices = Primitive("top_indices", _run_top_indices)
 
 
 def _largest(x: Tensor, k: int, name: str, op: str) -> Tensor:
-    if x.rank == 0:
-        raise bad_argument(op, name, "have an axis to search along", describe(x))
+    x = with_an_axis(x, name, op)
     k = as_int(k, "k", op, minimum=0)
     if k > x.shape[-1]:
         raise bad_argument(op, "k", f"be at most {x.shape[-1]}, the size of the last axis", k)

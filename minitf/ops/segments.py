@@ -7,10 +7,11 @@ import math
 import numpy as np
 
 from minitf.core.arguments import as_flag, as_int
-from minitf.core.convert import TensorLike, as_indices, as_numeric, as_real, from_array
+from minitf.core.convert import TensorLike, as_indices, as_real, from_array
 from minitf.core.errors import bad_argument, describe
 from minitf.core.tensor import Tensor
 from minitf.ops.allocation import allocating
+from minitf.ops.checks import as_summand, with_an_axis
 from minitf.ops.creation import ones
 from minitf.ops.gathering import check_indices, flat_index, scatter_add
 from minitf.ops.slicing import slice_axis
@@ -45,12 +46,11 @@ def unsorted_segment_sum(x: TensorLike, segment_ids: TensorLike, num_segments: i
     Tensor([2., 0., 4.], dtype=float32)
     """
     op = "unsorted_segment_sum"
-    t, ids = as_numeric(x, "x", op), as_indices(segment_ids, "segment_ids", op)
+    t, ids = as_summand(x, "x", op), as_indices(segment_ids, "segment_ids", op)
     count = as_bin_count(num_segments, "num_segments", op)
     if ids.shape != t.shape[: ids.rank]:
         must = f"match the leading axes of shape {t.shape}"
         raise bad_argument(op, "segment_ids", must, f"shape {ids.shape}")
-    t = t.cast("int32") if t.dtype == "bool" else t
     with allocating((count, *t.shape[ids.rank :]), op):
         totals = scatter_add(t, or_spare_bin(ids, count), axis=0, size=count + 1)
     return slice_axis(totals, 0, range(count))
@@ -69,9 +69,7 @@ def _as_weights(weights: TensorLike | None, ids: Tensor, op: str) -> Tensor:
 def _count_rows(ids: Tensor, weights: Tensor, size: int, op: str) -> Tensor:
     """The totals of each row: the rows' bins are laid end to end and filled in one go."""
     check_indices(ids, _INT32_LIMIT + 1, op, "x")
-    if ids.rank == 0:
-        raise bad_argument(op, "x", "have an axis to count along", describe(ids))
-    batch = ids.shape[:-1]
+    batch = with_an_axis(ids, "x", op).shape[:-1]
     rows = math.prod(batch)
     row = from_array(np.arange(rows, dtype=np.int32).reshape(*batch, 1))
     bins = flat_index([row, or_spare_bin(ids, size)], [rows, size + 1], op)

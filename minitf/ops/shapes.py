@@ -10,11 +10,12 @@ from minitf.backends.interface import Shape
 from minitf.core import layout
 from minitf.core.arguments import Axes, as_axes, as_axis, as_flag, as_int, as_ints, as_shape
 from minitf.core.convert import TensorLike, as_tensor
-from minitf.core.errors import bad_argument, describe
+from minitf.core.errors import bad_argument
 from minitf.core.primitive import Kind, Primitive, identity
 from minitf.core.tensor import Tensor, from_storage
 from minitf.ops import complex_numbers
 from minitf.ops.allocation import allocating
+from minitf.ops.checks import of_rank, stretches_to
 
 __all__ = [
     "broadcast_args", "broadcast_to", "ensure_shape", "expand_dims", "reshape", "squeeze", "tile",
@@ -136,7 +137,7 @@ def broadcast_to(x: TensorLike, shape: Sequence[int]) -> Tensor:
     """
     t = as_tensor(x, "x", "broadcast_to")
     target = as_shape(shape, "broadcast_to")
-    if t.rank > len(target) or any(n not in (1, m) for n, m in zip(t.shape[::-1], target[::-1])):
+    if not stretches_to(t.shape, target):
         raise bad_argument("broadcast_to", "shape", f"be one that {t.shape} stretches to", target)
     return _broadcast(t, shape=target)
 
@@ -149,9 +150,7 @@ def broadcast_args(s0: TensorLike, s1: TensorLike) -> Tensor:
     """
     op, shapes = "broadcast_args", []
     for name, value in (("s0", s0), ("s1", s1)):
-        sizes = as_tensor(value, name, op, None, "int32")
-        if sizes.rank != 1:
-            raise bad_argument(op, name, "have rank 1", describe(sizes))
+        sizes = of_rank(1, as_tensor(value, name, op, None, "int32"), name, op)
         shapes.append(as_ints(sizes, name, op, minimum=0))
     return as_tensor(layout.broadcast_shapes(op, *shapes), "s0", op, "int32")
 

@@ -13,12 +13,13 @@ from minitf.core.dtypes import default_dtype
 from minitf.core.errors import bad_argument, describe
 from minitf.core.tensor import Tensor
 from minitf.ops.allocation import allocating
+from minitf.ops.checks import with_an_axis
 from minitf.ops.fillers import as_filler
 from minitf.ops.gathering import take
 from minitf.ops.joining import concat
 from minitf.ops.row_splits import index_tensor
 from minitf.ops.spectral import rfft
-from minitf.ops.windowing import enclosing_power_of_two, raised_cosine
+from minitf.ops.tapers import enclosing_power_of_two, raised_cosine
 
 __all__ = ["frame", "hamming_window", "hann_window", "stft"]
 
@@ -43,8 +44,7 @@ def hamming_window(window_length: int) -> Tensor:
 
 def _frames(x: Tensor, length: int, step: int, filler: Tensor | None, op: str) -> Tensor:
     """Frames that start at every step. With no `filler`, only those that fit."""
-    if x.rank == 0:
-        raise bad_argument(op, "signal", "have at least one axis", describe(x))
+    x = with_an_axis(x, "signal", op)
     length = as_int(length, "frame_length", op, minimum=1)
     step = as_int(step, "frame_step", op, minimum=1)
     batch, samples = x.shape[:-1], x.shape[-1]

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from minitf.backends.interface import Array, Shape
-from minitf.backends.numpy_backend import as_array
+from minitf.backends.numpy_arrays import as_array
 from minitf.core import layout
 from minitf.core.arguments import as_ints
 from minitf.core.convert import TensorLike, as_indices, as_real, as_tensor, from_array
@@ -16,6 +16,7 @@ from minitf.core.errors import bad_argument, describe
 from minitf.core.primitive import Primitive
 from minitf.core.tensor import Tensor
 from minitf.ops.allocation import allocating
+from minitf.ops.checks import require_shape, with_an_axis
 from minitf.ops.fillers import as_filler
 from minitf.ops.gathering import check_indices, scatter_add, take
 from minitf.ops.joining import concat
@@ -76,8 +77,7 @@ def sparse_fill_empty_rows(
         raise bad_argument(op, "dense_shape", "have at least one axis", shape)
     places = _as_coordinates(indices, shape, "indices", op)
     given = as_tensor(values, "values", op)
-    if given.shape != places.shape[:1]:
-        raise bad_argument(op, "values", f"have shape {places.shape[:1]}", describe(given))
+    require_shape(places.shape[:1], given, "values", op)
     filler = as_filler(default_value, "default_value", op, given.dtype)
     rows = places.numpy()[:, 0]
     with allocating((shape[0], len(shape)), op):
@@ -137,8 +137,7 @@ def sparse_reshape(
 
 def _segment_sums(x: Tensor, indices: Any, segment_ids: Any, op: str) -> tuple[Tensor, Array]:
     """The sum of each segment, and the segment ids, checked."""
-    if x.rank == 0:
-        raise bad_argument(op, "data", "have at least one axis", describe(x))
+    x = with_an_axis(x, "data", op)
     picks = as_index_vector(indices, "indices", op)
     check_indices(picks, x.shape[0], op)
     ids = read_ascending(segment_ids, "segment_ids", op)

@@ -7,13 +7,14 @@ from __future__ import annotations
 
 import numpy as np
 
-from minitf.backends.numpy_backend import as_array
+from minitf.backends.numpy_arrays import as_array
 from minitf.core.arguments import as_int
 from minitf.core.convert import TensorLike, as_float, as_numeric, from_array
 from minitf.core.errors import bad_argument, describe
 from minitf.core.primitive import Kind, Primitive
 from minitf.core.tensor import Tensor
 from minitf.ops.allocation import allocating
+from minitf.ops.checks import with_an_axis
 from minitf.ops.complex_numbers import conjugate, real
 from minitf.ops.joining import concat
 from minitf.ops.slicing import embed, ranges_along, slice_axis
@@ -36,19 +37,13 @@ _fourier: Primitive = Primitive(
 )
 
 
-def _with_an_axis(x: Tensor, op: str) -> Tensor:
-    if x.rank == 0:
-        raise bad_argument(op, "input", "have at least one axis", describe(x))
-    return x
-
-
 def fft(input: TensorLike) -> Tensor:
     """The spectrum of a signal: y[k] is the sum of x[j] exp(-2 pi i j k / n).
 
     >>> tf.fft([1, 1j, -1, -1j])
     Tensor([0.+0.j, 4.+0.j, 0.+0.j, 0.+0.j], dtype=complex64)
     """
-    return _fourier(_with_an_axis(as_numeric(input, "input", "fft"), "fft"), inverse=False)
+    return _fourier(with_an_axis(as_numeric(input, "input", "fft"), "input", "fft"), inverse=False)
 
 
 def ifft(input: TensorLike) -> Tensor:
@@ -57,7 +52,7 @@ def ifft(input: TensorLike) -> Tensor:
     >>> tf.ifft([3 + 2j, -1])
     Tensor([1.+1.j, 2.+1.j], dtype=complex64)
     """
-    return _fourier(_with_an_axis(as_numeric(input, "input", "ifft"), "ifft"), inverse=True)
+    return _fourier(with_an_axis(as_numeric(input, "input", "ifft"), "input", "ifft"), inverse=True)
 
 
 def rfft(input: TensorLike, fft_length: int | None = None) -> Tensor:
@@ -68,7 +63,7 @@ def rfft(input: TensorLike, fft_length: int | None = None) -> Tensor:
     >>> tf.rfft([1, 2, 3, 4])
     Tensor([10.+0.j, -2.+2.j, -2.+0.j], dtype=complex64)
     """
-    x = _with_an_axis(as_float(input, "input", "rfft"), "rfft")
+    x = with_an_axis(as_float(input, "input", "rfft"), "input", "rfft")
     if fft_length is None and x.shape[-1] == 0:
         raise bad_argument("rfft", "input", "have at least one sample", describe(x))
     length = x.shape[-1] if fft_length is None else as_int(fft_length, "fft_length", "rfft", 1)
@@ -87,7 +82,7 @@ def irfft(input: TensorLike) -> Tensor:
     >>> tf.irfft([10, -2 + 2j, -2])
     Tensor([1., 2., 3., 4.], dtype=float32)
     """
-    half = _with_an_axis(as_numeric(input, "input", "irfft"), "irfft")
+    half = with_an_axis(as_numeric(input, "input", "irfft"), "input", "irfft")
     if half.shape[-1] == 0:
         raise bad_argument("irfft", "input", "have at least one term", describe(half))
     mirrored = slice_axis(half, half.rank - 1, range(half.shape[-1])[-2:0:-1])

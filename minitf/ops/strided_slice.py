@@ -48,10 +48,8 @@ def strided_slice(
         if len(given) != len(starts):
             raise bad_argument(_OP, name, f"have as many entries as begin {starts}", given)
     open_starts, open_stops = _bits(begin_mask, "begin_mask"), _bits(end_mask, "end_mask")
-    ellipses, new_axes = (
-        _bits(ellipsis_mask, "ellipsis_mask"),
-        _bits(new_axis_mask, "new_axis_mask"),
-    )
+    ellipses = _bits(ellipsis_mask, "ellipsis_mask")
+    new_axes = _bits(new_axis_mask, "new_axis_mask")
     shrunk = _bits(shrink_axis_mask, "shrink_axis_mask")
     if len(ellipses) > 1:
         raise bad_argument(_OP, "ellipsis_mask", "have one bit set at most", ellipsis_mask)

@@ -9,13 +9,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from minitf.backends.numpy_backend import as_array
+from minitf.backends.numpy_arrays import as_array
 from minitf.core.arguments import as_flag, as_int, as_ints
 from minitf.core.convert import TensorLike, as_tensor, from_array
 from minitf.core.errors import bad_argument, describe
 from minitf.core.primitive import Primitive
 from minitf.core.tensor import Tensor
 from minitf.ops import javascript_regex
+from minitf.ops.checks import of_rank
 from minitf.ops.farmhash import fingerprint64
 from minitf.ops.row_splits import index_tensor, read_ascending, rows_and_columns, splits_of
 from minitf.support.javascript import javascript_names
@@ -43,9 +44,7 @@ def _as_text(value: Any, name: str, op: str, rank: int | None = None) -> Tensor:
     text = as_tensor(value, name, op, None, "string")
     if text.dtype != "string":
         raise bad_argument(op, name, "hold text", describe(value), TypeError)
-    if rank not in (None, text.rank):
-        raise bad_argument(op, name, f"have rank {rank}", describe(text))
-    return text
+    return text if rank is None else of_rank(rank, text, name, op)
 
 
 def _as_str(value: Any, name: str, op: str) -> str:

@@ -6,6 +6,7 @@ import math
 
 from minitf.core.convert import TensorLike, as_float, as_numeric, as_real
 from minitf.core.tensor import Tensor
+from minitf.ops.checks import as_summand
 from minitf.ops.complex_numbers import magnitude
 from minitf.ops.elementwise import elementwise
 from minitf.ops.fusion import fused_slope
@@ -25,8 +26,7 @@ def neg(x: TensorLike) -> Tensor:
     >>> tf.neg([1, -2])
     Tensor([-1.,  2.], dtype=float32)
     """
-    t = as_numeric(x, "x", "neg")
-    return _neg(t.cast("int32") if t.dtype == "bool" else t)
+    return _neg(as_summand(x, "x", "neg"))
 
 
 _abs = elementwise("abs", lambda dy, y, x: dy * sign(x))
@@ -38,8 +38,8 @@ def abs(x: TensorLike) -> Tensor:
     >>> tf.abs([-2, 3 + 4j])
     Tensor([2., 5.], dtype=float32)
     """
-    t = as_numeric(x, "x", "abs")
-    return magnitude(t) if t.dtype == "complex64" else _abs(as_real(t, "x", "abs"))
+    t = as_summand(x, "x", "abs")
+    return magnitude(t) if t.dtype == "complex64" else _abs(t)
 
 
 _sign = elementwise("sign")
@@ -60,8 +60,7 @@ def square(x: TensorLike) -> Tensor:
     >>> tf.square([2, -3])
     Tensor([4., 9.], dtype=float32)
     """
-    t = as_numeric(x, "x", "square")
-    t = t.cast("int32") if t.dtype == "bool" else t
+    t = as_summand(x, "x", "square")
     return t * t
 
 

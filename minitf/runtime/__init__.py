@@ -1,1 +1,1 @@
-"""Watching and managing a running program: its memory and its time."""
+"""Watching and managing a running program: its memory, its time and its NaNs."""

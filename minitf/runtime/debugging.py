@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from minitf.backends.numpy_backend import as_array
+from minitf.backends.numpy_arrays import as_array
 from minitf.core import recorders
 from minitf.core.arguments import as_flag
 from minitf.core.primitive import Kind
@@ -94,10 +94,12 @@ def _report(
     lines = [f"{fault} in {'the derivative of ' if forward else ''}{blamed}{within}"]
     if place:
         lines.append(f'  File "{place.filename}", line {place.line}')
-        lines += filter(str.strip, ["    " + linecache.getline(place.filename, place.line).strip()])
+        if source := linecache.getline(place.filename, place.line).strip():
+            lines.append(f"    {source}")
     else:
         lines.append("  Its forward pass ran before the check began, so its line is not known.")
-    lines.append(f"{_arithmetic(call, index)}{f' at index {index}' if index else ''}.")
+    at_index = f" at index {index}" if index else ""
+    lines.append(f"{_arithmetic(call, index)}{at_index}.")
     for each in filter(None, (forward, call)):
         lines.append(f"The inputs of {each.primitive.name}:")
         lines += [textwrap.indent(_values(x), "  ") for x in each.inputs]

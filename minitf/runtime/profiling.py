@@ -134,8 +134,6 @@ def profile(f: Callable[[], Any]) -> Profile:
     with _Profiler() as profiler:
         result = f()
     after = memory()
-    new_tensors, new_bytes = (
-        after.num_tensors - before.num_tensors,
-        after.num_bytes - before.num_bytes,
-    )
+    new_tensors = after.num_tensors - before.num_tensors
+    new_bytes = after.num_bytes - before.num_bytes
     return Profile(result, profiler.calls, new_tensors, new_bytes, profiler.peak_bytes)

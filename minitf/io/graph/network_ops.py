@@ -15,8 +15,8 @@ from minitf.io.graph.window_ops import filter_attributes, grouped, prepare_windo
 from minitf.ops import (
     activations,
     arithmetic,
+    bias_activation,
     convolution,
-    fused,
     local_response,
     normalization,
     probabilities,
@@ -145,7 +145,7 @@ def _is_plain(a: Tensor, b: Tensor, bias: Tensor, depthwise: bool, options: Sett
 def _fused(
     product: Callable[..., Tensor], at_once: Callable[..., Tensor], **attributes: Attribute
 ) -> Op:
-    depthwise = at_once is fused.depthwise_conv2d
+    depthwise = at_once is bias_activation.depthwise_conv2d
 
     def run(
         a: Tensor,
@@ -177,13 +177,15 @@ def _fused(
 
 FUSED = {
     "FusedDepthwiseConv2dNative": _fused(
-        convolution.depthwise_conv2d, fused.depthwise_conv2d, **filter_attributes(2)
+        convolution.depthwise_conv2d, bias_activation.depthwise_conv2d, **filter_attributes(2)
     ),
     "_FusedConv2D": _fused(
         grouped(convolution.conv2d),
-        fused.conv2d,
+        bias_activation.conv2d,
         filter_format=choice("HWIO"),
         **filter_attributes(2),
     ),
-    "_FusedMatMul": _fused(products.matmul, fused.matmul, transpose_a=FLAG, transpose_b=FLAG),
+    "_FusedMatMul": _fused(
+        products.matmul, bias_activation.matmul, transpose_a=FLAG, transpose_b=FLAG
+    ),
 }

@@ -9,7 +9,7 @@ from minitf.core.tensor import Tensor
 from minitf.io.graph.attributes import FLAG, INTS, Attribute, at_least, choice
 from minitf.io.graph.op import Op, Settings
 from minitf.ops import convolution, joining, pooling, slicing
-from minitf.ops.windows import DATA_FORMATS
+from minitf.ops.window_geometry import DATA_FORMATS
 
 
 def window_attributes(axes: int) -> dict[str, Attribute]:

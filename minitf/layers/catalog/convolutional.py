@@ -13,7 +13,7 @@ from minitf.layers.catalog.affine import Affine, configured_weight, known_size
 from minitf.layers.catalog.spatial import Spatial, window_count
 from minitf.ops import convolution
 from minitf.ops.joining import concat
-from minitf.ops.windows import DATA_FORMATS
+from minitf.ops.window_geometry import DATA_FORMATS
 
 __all__ = [
     "Conv1D", "Conv2D", "Conv2DTranspose", "Conv3D", "Conv3DTranspose", "conv1d", "conv2d",

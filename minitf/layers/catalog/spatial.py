@@ -11,7 +11,7 @@ from minitf.core.tensor import Tensor
 from minitf.layers.base.layer import Layer
 from minitf.layers.base.symbolic import PartialShape
 from minitf.ops.shapes import move_axis
-from minitf.ops.windows import LIMIT
+from minitf.ops.window_geometry import LIMIT
 
 
 class Spatial(Layer):

@@ -25,7 +25,7 @@ from minitf.layers.catalog.framing import ZeroPadding2D
 from minitf.layers.catalog.nonlinear import Activation, ReLU
 from minitf.layers.catalog.normalization import BatchNormalization
 from minitf.layers.settings.activations import linear
-from minitf.ops import activations, windows
+from minitf.ops import activations, window_geometry
 from minitf.ops.epilogues import BOUNDS, Epilogue, convolve_then, epilogue_terms, may_finish
 
 # The exact classes, in order, since a subclass may compute anything.
@@ -93,7 +93,7 @@ class Chain:
     def _window(self, lengths: Shape) -> Window:
         conv = self.conv
         margins = self.pad.padding if self.pad else ((0, 0), (0, 0))
-        return windows.slide(
+        return window_geometry.slide(
             conv.name, lengths, conv.kernel_size, conv.strides, conv.dilation_rate,
             None if conv.padding == "same" else margins,
         )  # fmt: skip

@@ -1,4 +1,4 @@
-"""A product, then a bias, then an activation. One kernel does all three where it can."""
+"""`tf.fused`: a product, then a bias, then an activation, in one kernel where that can be."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from minitf.core.convert import TensorLike, as_real, as_tensor, float_beside
 from minitf.core.errors import bad_argument
 from minitf.core.tensor import Tensor
 from minitf.ops import activations, convolution, products
+from minitf.ops.checks import stretches_to
 from minitf.ops.epilogues import (
     BOUNDS,
     Epilogue,
@@ -18,7 +19,7 @@ from minitf.ops.epilogues import (
     matmul_then,
     may_finish,
 )
-from minitf.ops.windows import Pad
+from minitf.ops.window_geometry import Pad
 
 __all__ = ["conv2d", "depthwise_conv2d", "matmul"]
 
@@ -171,7 +172,7 @@ def _fitted(
         t = t.reshape([t.size, 1, 1])
     while t.rank > y.rank and t.shape[0] == 1:  # a batch axis, where x had none
         t = t.squeeze(0)
-    if t.rank > y.rank or any(n not in (1, m) for n, m in zip(t.shape[::-1], y.shape[::-1])):
+    if not stretches_to(t.shape, y.shape):
         must = f"broadcast to the result's shape, {y.shape}"
         raise bad_argument(op, name, must, f"shape {given.shape}")
     return t

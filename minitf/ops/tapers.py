@@ -1,4 +1,4 @@
-"""The shape and the size of the windows through which a signal is analysed."""
+"""Tapers: the windows that fade a piece of a signal in and out, and the size to analyse it at."""
 
 from __future__ import annotations
 
