@@ -15,7 +15,8 @@ ROOT = Path(__file__).parents[2]
 INHERITED = {
     name: value
     for name, value in os.environ.items()
-    if not name.startswith(("MINITF_", "PYTHON", "MAKE")) and name not in ("CC", "CFLAGS")
+    if not name.startswith(("MINITF_", "PYTHON", "PYTEST_", "MAKE"))
+    and name not in ("CC", "CFLAGS")
 }
 INHERITED["PIP_COMPILE"] = "0"  # writing all of NumPy's bytecode is most of an install's time
 
