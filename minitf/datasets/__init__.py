@@ -6,4 +6,9 @@ from minitf.support.javascript import javascript_module as _javascript_module
 
 __all__ = ["Dataset", "digits", "read_idx"]
 
+
+def __dir__() -> list[str]:
+    return __all__  # and not the files of this package, which are its attributes too
+
+
 _javascript_module(__name__)

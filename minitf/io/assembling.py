@@ -113,7 +113,7 @@ class Assembler:
             raise ValueError("a Sequential model has no layers")
         name, first = config.get("name"), layers[0]
         if isinstance(first, InputLayer):
-            start = layers.pop(0).start()  # type: ignore[attr-defined]
+            start = layers.pop(0)._start()  # type: ignore[attr-defined]
         else:
             declared = first.inputs[0] if isinstance(first, Model) and first.inputs else None
             shape = config.get("build_input_shape") or shape
@@ -123,7 +123,7 @@ class Assembler:
             dtype = (declared or first).dtype
             start = InputLayer(
                 batch_input_shape=shape, dtype=dtype, name=f"{first.name}_input"
-            ).start()
+            )._start()
         x = _modest(start)
         for layer in layers:
             x, *more = _connect(layer, x, {})
@@ -172,7 +172,7 @@ class Assembler:
             return link.layer, link.call - (link.layer in from_one)
 
         results = {
-            (name, 0): [_modest(layer.start())]
+            (name, 0): [_modest(layer._start())]
             for name, layer in layers.items()
             if isinstance(layer, InputLayer)
         }

@@ -118,7 +118,7 @@ class Describer:
         def link(x: Any) -> Any:
             if isinstance(x, list | tuple):
                 return [link(item) for item in x]
-            return [x.name, number[x.connection], x.index] if isinstance(x, SymbolicTensor) else x
+            return [x.name, number[x._connection], x._index] if isinstance(x, SymbolicTensor) else x
 
         def node(connection: Connection) -> list[Any]:
             keywords = {k: link(v) for k, v in connection.keywords.items() if v is not None}

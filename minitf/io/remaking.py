@@ -11,7 +11,6 @@ from minitf import layers
 from minitf.io import dialects, limits
 from minitf.io.documents import expect
 from minitf.layers.base.layer import Layer
-from minitf.layers.catalog.recurrent import OwnCell
 from minitf.layers.settings import activations, constraints, initializers, regularizers
 from minitf.layers.settings.configs import setting_names
 
@@ -63,8 +62,6 @@ class Remaker:
             return self._users_layer(cls, config)
 
         faults, settings, taken = len(self.problems), {}, setting_names(cls)
-        if issubclass(cls, OwnCell):
-            taken += setting_names(cls.cell_class)
         for key, value in config.items():
             if key not in taken or key == "weights":
                 if not dialects.does_nothing(kind, key, value):

@@ -11,7 +11,7 @@ from minitf.core.tensor import Tensor
 from minitf.io.documents import expect, field
 from minitf.layers.models.model import Model
 from minitf.layers.settings.configs import setting_names, squashed
-from minitf.layers.training.objectives import LOSSES, METRICS
+from minitf.layers.training.choices import LOSSES, METRICS
 from minitf.ops import losses
 from minitf.train.optimizer import EPSILON
 

@@ -20,4 +20,9 @@ __all__ = [
     "adadelta", "adagrad", "adam", "adamax", "momentum", "rmsprop", "sgd",
 ]  # fmt: skip
 
+
+def __dir__() -> list[str]:
+    return __all__  # and not the files of this package, which are its attributes too
+
+
 _javascript_module(__name__)

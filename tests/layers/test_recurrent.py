@@ -61,7 +61,7 @@ each_kind = pytest.mark.parametrize(("make", "step", "count"), KINDS.values(), i
 
 
 def randomized(layer, shape=X.shape):
-    layer.ensure_built((None, *shape[1:]))
+    layer._ensure_built((None, *shape[1:]))
     rng = np.random.default_rng(1)
     layer.set_weights([rng.normal(size=w.shape) for w in layer.weights])
     return layer

@@ -229,7 +229,7 @@ def test_only_a_screen_is_redrawn(monkeypatch, is_terminal):
 def test_curves_survive_any_name_and_number():
     history = tf.callbacks.History()
     for epoch, value in enumerate([1, np.nan, np.inf, 1]):
-        history.record(epoch, {"<b>&": value})
+        history._record(epoch, {"<b>&": value})
     picture = ElementTree.fromstring(history.to_svg())
     assert "<b>&" in picture.itertext()
     assert len(picture.findall(".//{*}circle")) == 2

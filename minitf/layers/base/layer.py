@@ -46,7 +46,7 @@ class Layer(Weighted, Configurable):
     """
 
     supports_masking = False  #: Whether the steps of its output are those of its input.
-    prefixes_weights: ClassVar[bool] = True  # a model's name is no part of its weights' names
+    _prefixes_weights: ClassVar[bool] = True  # a model's name is no part of its weights' names
 
     def __init__(
         self,
@@ -108,8 +108,8 @@ class Layer(Weighted, Configurable):
         outside = context.prefix, context.training, context.losses
         try:
             if not self.built:
-                self.ensure_built(_each(x, lambda t: (None, *t.shape[1:])))
-            if self.prefixes_weights:
+                self._ensure_built(_each(x, lambda t: (None, *t.shape[1:])))
+            if self._prefixes_weights:
                 context.prefix += f"{self.name}/"
             if training is not None:
                 context.training = training
@@ -165,7 +165,7 @@ class Layer(Weighted, Configurable):
         foreign = not isinstance(x, Tensor) and tensor.dtype in FLOATS and tensor.dtype != precision
         return tensor.cast(precision) if foreign else tensor
 
-    def ensure_built(self, input_shape: Any, scope: str | None = None) -> None:
+    def _ensure_built(self, input_shape: Any, scope: str | None = None) -> None:
         """Call `build`, unless that has been done. A layer builds those within it this way.
 
         `scope` takes the place of "name/" in the names of the new weights.
@@ -173,7 +173,7 @@ class Layer(Weighted, Configurable):
         if self.built:
             return
         outside = context.prefix
-        context.prefix += f"{self.name}/" * self.prefixes_weights if scope is None else scope
+        context.prefix += f"{self.name}/" * self._prefixes_weights if scope is None else scope
         try:
             with Rules(()):  # initializers are no part of what is being differentiated
                 self.build(input_shape)
@@ -192,7 +192,7 @@ class Layer(Weighted, Configurable):
             )
         shape = _each(x, lambda t: t.shape)
         try:
-            self.ensure_built(shape)
+            self._ensure_built(shape)
             if type(self).compute_output_shape is Layer.compute_output_shape:
                 output_shape = self._probe(shape, as_list(x)[0].dtype)
             else:

@@ -41,21 +41,21 @@ class Connection:
 class SymbolicTensor:
     """One output of one call of a layer. It has a shape and a dtype, but no values."""
 
-    connection: Connection
-    index: int
+    _connection: Connection
+    _index: int
 
     @property
     def shape(self) -> PartialShape:
-        shapes = self.connection.output_shape
-        return shapes[self.index] if isinstance(shapes, list) else shapes
+        shapes = self._connection.output_shape
+        return shapes[self._index] if isinstance(shapes, list) else shapes
 
     @property
     def dtype(self) -> str:
-        return self.connection.dtype
+        return self._connection.dtype
 
     @property
     def name(self) -> str:
-        return self.connection.layer.name
+        return self._connection.layer.name
 
     def __repr__(self) -> str:
         return f"SymbolicTensor(shape={self.shape}, from layer {self.name!r})"
@@ -75,9 +75,11 @@ def in_order(
     """Every call between `inputs` and `outputs`, each after those that it reads from."""
     given = set(inputs)
     done: dict[Connection, None] = {}
-    pending = [x.connection for x in outputs if x not in given][::-1]  # a stack: models can be deep
+    pending = [x._connection for x in outputs if x not in given][
+        ::-1
+    ]  # a stack: models can be deep
     while pending:
-        sources = [x.connection for x in pending[-1].sources if x not in given]
+        sources = [x._connection for x in pending[-1].sources if x not in given]
         if waiting := [source for source in sources if source not in done]:
             pending += waiting[::-1]
         else:

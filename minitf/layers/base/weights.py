@@ -87,7 +87,7 @@ class Weighted:
                 pending += [part for part in layer._parts() if isinstance(part, Weighted)][::-1]
         return list(found)
 
-    def weight_records(self) -> list[Weight]:
+    def _weight_records(self) -> list[Weight]:
         """Every weight within, each once, with its regularizer and constraint."""
         records: dict[Variable, Weight] = {}
         for layer in self._family():
@@ -100,7 +100,7 @@ class Weighted:
     @property
     def weights(self) -> list[Variable]:
         """Every variable, layer by layer."""
-        return [record.variable for record in self.weight_records()]
+        return [record.variable for record in self._weight_records()]
 
     @property
     def trainable_variables(self) -> list[Variable]:
@@ -122,7 +122,7 @@ class Weighted:
     @trainable.setter
     def trainable(self, trainable: bool) -> None:
         flag = as_flag(trainable, "trainable", type(self).__name__)
-        for record in self.weight_records():
+        for record in self._weight_records():
             record.variable.trainable = flag and record.learned
         for layer in self._family():
             layer._trainable = flag
@@ -130,7 +130,7 @@ class Weighted:
     @property
     def losses(self) -> list[Tensor]:
         """The regularizers' penalties, and what the last call gave to `add_loss`."""
-        records = self.weight_records()
+        records = self._weight_records()
         return [r.regularizer(r.variable) for r in records if r.regularizer] + self._added_losses
 
     def count_params(self) -> int:

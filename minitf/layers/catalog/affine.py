@@ -42,7 +42,7 @@ class Affine(Layer):
         self.bias_constraint = constraints.get(bias_constraint)
         self.bias: Variable | None = None
 
-    def add_bias(self, size: int) -> None:
+    def _add_bias(self, size: int) -> None:
         self.bias = configured_weight(self, "bias", [size]) if self.use_bias else None
 
 
@@ -85,7 +85,7 @@ class Dense(Affine):
 
     def build(self, input_shape: PartialShape) -> None:
         self.kernel = configured_weight(self, "kernel", [known_size(self, input_shape), self.units])
-        self.add_bias(self.units)
+        self._add_bias(self.units)
 
     def call(self, x: Tensor) -> Tensor:
         y = x @ self.kernel if self.bias is None else dense(x, self.kernel, self.bias)

@@ -33,7 +33,7 @@ class KernelCell(Affine, RNNCell):
     Each kernel has `blocks` groups of `units` columns, side by side.
     """
 
-    blocks = 1
+    _blocks = 1
 
     def __init__(
         self,
@@ -62,22 +62,22 @@ class KernelCell(Affine, RNNCell):
 
     def build(self, input_shape: Any) -> None:
         shape = input_shape[0] if isinstance(input_shape[0], list | tuple) else input_shape
-        width = self.blocks * self.units
+        width = self._blocks * self.units
         self.kernel = configured_weight(self, "kernel", [known_size(self, shape, rank=2), width])
         self.recurrent_kernel = configured_weight(
             self, "recurrent_kernel", [self.units, width], "recurrent"
         )
-        self.add_bias(width)
+        self._add_bias(width)
 
-    def project(self, x: Tensor) -> Tensor:
+    def _project(self, x: Tensor) -> Tensor:
         """The part of each block that does not depend on the state."""
         return x @ self.kernel if self.bias is None else x @ self.kernel + self.bias
 
-    def advance(self, projected: Tensor, h: Tensor, states: list[Tensor]) -> list[Tensor]:
+    def _advance(self, projected: Tensor, h: Tensor, states: list[Tensor]) -> list[Tensor]:
         """The new states, with the output first. `h` is the first state, after dropout."""
         raise NotImplementedError
 
-    def begin(self, x: Tensor, training: bool) -> tuple[Tensor, Step]:
+    def _begin(self, x: Tensor, training: bool) -> tuple[Tensor, Step]:
         # Dropout silences the same features at every step: fresh noise would drown the memory.
         batch, kept = x.shape[0], None
         if training and self.dropout:
@@ -86,12 +86,12 @@ class KernelCell(Affine, RNNCell):
             kept = self._noise([batch, self.units], self.recurrent_dropout)
 
         def step(projected: Tensor, states: list[Tensor]) -> tuple[Tensor, list[Tensor]]:
-            states = self.advance(
+            states = self._advance(
                 projected, states[0] if kept is None else states[0] * kept, states
             )
             return states[0], states
 
-        return self.project(x), step
+        return self._project(x), step
 
     def _noise(self, shape: list[int], rate: float) -> Tensor:
         seed = None if self._seeds is None else int(self._seeds.integers(2**31))
@@ -101,7 +101,7 @@ class KernelCell(Affine, RNNCell):
         x, *states = as_list(inputs)
         shapes = [(x.shape[0], size) for size in as_list(self.state_size)]
         require_states(self.name, states, shapes, "states")
-        projected, step = self.begin(x.expand_dims(1), training)
+        projected, step = self._begin(x.expand_dims(1), training)
         output, states = step(projected[:, 0], states)
         return [output, *states]
 
@@ -114,7 +114,7 @@ class SimpleRNNCell(KernelCell):
     (5, 3)
     """
 
-    def advance(self, projected: Tensor, h: Tensor, states: list[Tensor]) -> list[Tensor]:
+    def _advance(self, projected: Tensor, h: Tensor, states: list[Tensor]) -> list[Tensor]:
         return [self.activation(projected + h @ self.recurrent_kernel)]
 
 
@@ -150,7 +150,7 @@ class LSTMCell(GatedCell):
     (5, 3)
     """
 
-    blocks = 4
+    _blocks = 4
 
     def __init__(
         self,
@@ -164,9 +164,9 @@ class LSTMCell(GatedCell):
         self.unit_forget_bias = as_flag(unit_forget_bias or False, "unit_forget_bias", "lstm")
         self.state_size = (self.units, self.units)
 
-    def add_bias(self, size: int) -> None:
+    def _add_bias(self, size: int) -> None:
         if not (self.use_bias and self.unit_forget_bias):
-            return super().add_bias(size)
+            return super()._add_bias(size)
 
         def initializer(shape: Sequence[int], dtype: str) -> Tensor:
             n, usual = self.units, self.bias_initializer
@@ -176,7 +176,7 @@ class LSTMCell(GatedCell):
             "bias", [size], None, initializer, self.bias_regularizer, True, self.bias_constraint
         )
 
-    def advance(self, projected: Tensor, h: Tensor, states: list[Tensor]) -> list[Tensor]:
+    def _advance(self, projected: Tensor, h: Tensor, states: list[Tensor]) -> list[Tensor]:
         admit, retain, candidate, reveal = (projected + h @ self.recurrent_kernel).split(4, 1)
         gate = self.recurrent_activation
         c = gate(retain) * states[1] + gate(admit) * self.activation(candidate)
@@ -195,7 +195,7 @@ class GRUCell(GatedCell):
     (5, 3)
     """
 
-    blocks = 3
+    _blocks = 3
 
     def __init__(
         self, units: int, activation: Any = "tanh", *, reset_after: bool = False, **common: Any
@@ -203,16 +203,16 @@ class GRUCell(GatedCell):
         super().__init__(units, activation, **common)
         self.reset_after = as_flag(reset_after, "reset_after", "gru")
 
-    def add_bias(self, size: int) -> None:
+    def _add_bias(self, size: int) -> None:
         if self.use_bias:
             self.bias = configured_weight(self, "bias", [2, size] if self.reset_after else [size])
 
-    def project(self, x: Tensor) -> Tensor:
+    def _project(self, x: Tensor) -> Tensor:
         if self.reset_after and self.bias is not None:
             return x @ self.kernel + self.bias[0]
-        return super().project(x)
+        return super()._project(x)
 
-    def advance(self, projected: Tensor, h: Tensor, states: list[Tensor]) -> list[Tensor]:
+    def _advance(self, projected: Tensor, h: Tensor, states: list[Tensor]) -> list[Tensor]:
         n, gate = 2 * self.units, self.recurrent_activation  # the gates are the first n columns
         if self.reset_after:
             recurrent = h @ self.recurrent_kernel
@@ -257,7 +257,7 @@ class StackedRNNCells(RNNCell):
     def build(self, input_shape: Any) -> None:
         shape = input_shape[0] if isinstance(input_shape[0], list | tuple) else input_shape
         for i, cell in enumerate(self.cells):
-            cell.ensure_built(shape, scope=f"RNNCell_{i}/")
+            cell._ensure_built(shape, scope=f"RNNCell_{i}/")
             shape = (shape[0], output_size(cell))
 
     def call(self, inputs: list[Tensor]) -> list[Tensor]:

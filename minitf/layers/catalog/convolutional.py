@@ -36,37 +36,37 @@ class SlidingAffine(Spatial, Affine):
     ) -> None:
         super().__init__(**common)
         kind = type(self).__name__
-        self.kernel_size = self.per_axis(kernel_size, "kernel_size")
-        self.strides = self.per_axis(strides, "strides")
-        self.dilation_rate = self.per_axis(dilation_rate, "dilation_rate")
-        paddings = ("valid", "same", "causal") if self.rank == 1 else ("valid", "same")
+        self.kernel_size = self._per_axis(kernel_size, "kernel_size")
+        self.strides = self._per_axis(strides, "strides")
+        self.dilation_rate = self._per_axis(dilation_rate, "dilation_rate")
+        paddings = ("valid", "same", "causal") if self._rank == 1 else ("valid", "same")
         self.padding = as_choice(padding, paddings, "padding", kind)
         self.groups = as_int(groups, "groups", kind, minimum=1)
         if self.groups > 1 and not isinstance(self, _Conv):
             raise bad_argument(kind, "groups", "be 1", groups)
 
-    def convolve(self, x: Tensor) -> Tensor:
+    def _convolve(self, x: Tensor) -> Tensor:
         """The linear part, with the channels last."""
         raise NotImplementedError
 
-    def transform(self, x: Tensor) -> Tensor:
-        return self.convolve(x) if self.bias is None else self.convolve(x) + self.bias
+    def _transform(self, x: Tensor) -> Tensor:
+        return self._convolve(x) if self.bias is None else self._convolve(x) + self.bias
 
     def call(self, x: Tensor) -> Tensor:
         # In the caller's format, since Keras's softmax takes the last axis whatever it holds.
         return self.activation(super().call(x))
 
-    def span(self, axis: int) -> int:
+    def _span(self, axis: int) -> int:
         """How far the kernel reaches, with its gaps."""
         return (self.kernel_size[axis] - 1) * self.dilation_rate[axis] + 1
 
-    def output_length(self, axis: int, length: int) -> int:
-        return window_count(length, self.span(axis), self.strides[axis], self.padding)
+    def _output_length(self, axis: int, length: int) -> int:
+        return window_count(length, self._span(axis), self.strides[axis], self.padding)
 
-    def input_channels(self, shape: PartialShape) -> int:
+    def _input_channels(self, shape: PartialShape) -> int:
         """The channels of the input, which have to be known, and the same from call to call."""
         axis = -1 if self.data_format == "channels_last" else 1
-        channels = known_size(self, shape, axis, self.rank + 2)
+        channels = known_size(self, shape, axis, self._rank + 2)
         if not self.built:
             self._channels = channels
         elif channels != self._channels:
@@ -74,7 +74,7 @@ class SlidingAffine(Spatial, Affine):
         return channels
 
     def compute_output_shape(self, input_shape: PartialShape) -> PartialShape:
-        self.input_channels(input_shape)
+        self._input_channels(input_shape)
         return super().compute_output_shape(input_shape)
 
     def get_config(self) -> dict[str, Any]:
@@ -85,7 +85,7 @@ class SlidingAffine(Spatial, Affine):
 
 
 class _Conv(SlidingAffine):
-    op: ClassVar[Callable[..., Tensor]]
+    _op: ClassVar[Callable[..., Tensor]]
 
     def __init__(
         self,
@@ -100,19 +100,19 @@ class _Conv(SlidingAffine):
         if self.filters % self.groups:
             raise bad_argument(type(self).__name__, "groups", f"divide {filters}", self.groups)
 
-    def output_channels(self, channels: int | None) -> int:
+    def _output_channels(self, channels: int | None) -> int:
         return self.filters
 
     def build(self, input_shape: PartialShape) -> None:
-        channels = self.input_channels(input_shape)
+        channels = self._input_channels(input_shape)
         if channels % self.groups:
             must = f"have channels that divide into {self.groups} groups"
             raise bad_argument(self.name, "x", must, f"shape {input_shape}")
         shape = [*self.kernel_size, channels // self.groups, self.filters]
         self.kernel = configured_weight(self, "kernel", shape)
-        self.add_bias(self.filters)
+        self._add_bias(self.filters)
 
-    def convolve(self, x: Tensor) -> Tensor:
+    def _convolve(self, x: Tensor) -> Tensor:
         if self.groups == 1:
             return self._one_group(x, self.kernel)
         groups = zip(x.split(self.groups, -1), self.kernel.split(self.groups, -1))
@@ -120,9 +120,9 @@ class _Conv(SlidingAffine):
 
     def _one_group(self, x: Tensor, kernel: Tensor) -> Tensor:
         causal = self.padding == "causal"  # all the zeros go first, so no step sees a later one
-        pad = [(0, 0), (self.span(0) - 1, 0), (0, 0)] if causal else self.padding
-        data_format = DATA_FORMATS[self.rank][0]
-        return type(self).op(x, kernel, self.strides, pad, data_format, self.dilation_rate)
+        pad = [(0, 0), (self._span(0) - 1, 0), (0, 0)] if causal else self.padding
+        data_format = DATA_FORMATS[self._rank][0]
+        return type(self)._op(x, kernel, self.strides, pad, data_format, self.dilation_rate)
 
 
 class Conv1D(_Conv):
@@ -133,7 +133,7 @@ class Conv1D(_Conv):
     Tensor([1., 3., 6.], dtype=float32)
     """
 
-    rank, op = 1, convolution.conv1d
+    _rank, _op = 1, convolution.conv1d
 
 
 class Conv2D(_Conv):
@@ -147,7 +147,7 @@ class Conv2D(_Conv):
     ((1, 26, 26, 8), (3, 3, 1, 8))
     """
 
-    rank, op = 2, convolution.conv2d
+    _rank, _op = 2, convolution.conv2d
 
 
 class Conv3D(_Conv):
@@ -157,11 +157,11 @@ class Conv3D(_Conv):
     (1, 2, 3, 4, 2)
     """
 
-    rank, op = 3, convolution.conv3d
+    _rank, _op = 3, convolution.conv3d
 
 
 class _ConvTranspose(SlidingAffine):
-    op: ClassVar[Callable[..., Tensor]]
+    _op: ClassVar[Callable[..., Tensor]]
 
     def __init__(
         self,
@@ -176,7 +176,7 @@ class _ConvTranspose(SlidingAffine):
         kind = type(self).__name__
         self.filters = as_int(filters, "filters", kind, minimum=1)
         extra = (
-            None if output_padding is None else self.per_axis(output_padding, "output_padding", 0)
+            None if output_padding is None else self._per_axis(output_padding, "output_padding", 0)
         )
         if extra and any(n >= stride for n, stride in zip(extra, self.strides)):
             raise bad_argument(
@@ -184,11 +184,11 @@ class _ConvTranspose(SlidingAffine):
             )
         self.output_padding = extra
 
-    def output_channels(self, channels: int | None) -> int:
+    def _output_channels(self, channels: int | None) -> int:
         return self.filters
 
-    def output_length(self, axis: int, length: int) -> int:
-        span, stride, same = self.span(axis), self.strides[axis], self.padding == "same"
+    def _output_length(self, axis: int, length: int) -> int:
+        span, stride, same = self._span(axis), self.strides[axis], self.padding == "same"
         if self.output_padding is None:
             return length * stride + (0 if same else max(span - stride, 0))
         trimmed = span // 2 * 2 if same else 0
@@ -196,21 +196,23 @@ class _ConvTranspose(SlidingAffine):
 
     def _covered(self, axis: int, length: int) -> int:
         """From the start of the first copy of the kernel to the end of the last."""
-        return (length - 1) * self.strides[axis] + self.span(axis)
+        return (length - 1) * self.strides[axis] + self._span(axis)
 
     def build(self, input_shape: PartialShape) -> None:
-        shape = [*self.kernel_size, self.filters, self.input_channels(input_shape)]
+        shape = [*self.kernel_size, self.filters, self._input_channels(input_shape)]
         self.kernel = configured_weight(self, "kernel", shape)
-        self.add_bias(self.filters)
+        self._add_bias(self.filters)
 
-    def convolve(self, x: Tensor) -> Tensor:
+    def _convolve(self, x: Tensor) -> Tensor:
         shape, pad = [x.shape[0]], [(0, 0)]
         for axis, length in enumerate(x.shape[1:-1]):
-            shape.append(self.output_length(axis, length))
+            shape.append(self._output_length(axis, length))
             excess = max(self._covered(axis, length) - shape[-1], 0)
             pad.append((excess // 2, excess - excess // 2))
         shape, pad = [*shape, self.filters], [*pad, (0, 0)]
-        return type(self).op(x, self.kernel, shape, self.strides, pad, dilations=self.dilation_rate)
+        return type(self)._op(
+            x, self.kernel, shape, self.strides, pad, dilations=self.dilation_rate
+        )
 
 
 class Conv2DTranspose(_ConvTranspose):
@@ -222,7 +224,7 @@ class Conv2DTranspose(_ConvTranspose):
     (1, 14, 14, 4)
     """
 
-    rank, op = 2, convolution.conv2d_transpose
+    _rank, _op = 2, convolution.conv2d_transpose
 
 
 class Conv3DTranspose(_ConvTranspose):
@@ -232,7 +234,7 @@ class Conv3DTranspose(_ConvTranspose):
     (1, 2, 4, 6, 4)
     """
 
-    rank, op = 3, convolution.conv3d_transpose
+    _rank, _op = 3, convolution.conv3d_transpose
 
 
 conv1d = Conv1D

@@ -28,7 +28,7 @@ def _without_kernel(config: Mapping[str, Any]) -> dict[str, Any]:
 
 
 class _Depthwise(SlidingAffine):
-    rank = 2
+    _rank = 2
 
     def __init__(
         self,
@@ -53,14 +53,14 @@ class _Depthwise(SlidingAffine):
         self.depthwise_regularizer = regularizers.get(depthwise_regularizer)
         self.depthwise_constraint = constraints.get(depthwise_constraint)
 
-    def add_depthwise_kernel(self, input_shape: PartialShape) -> int:
+    def _add_depthwise_kernel(self, input_shape: PartialShape) -> int:
         """Returns the number of channels that it gives."""
-        channels = self.input_channels(input_shape)
+        channels = self._input_channels(input_shape)
         shape = [*self.kernel_size, channels, self.depth_multiplier]
         self.depthwise_kernel = configured_weight(self, "depthwise_kernel", shape, "depthwise")
         return channels * self.depth_multiplier
 
-    def filter_channels(self, x: Tensor) -> Tensor:
+    def _filter_channels(self, x: Tensor) -> Tensor:
         return convolution.depthwise_conv2d(
             x, self.depthwise_kernel, self.strides, self.padding, dilations=self.dilation_rate
         )
@@ -81,14 +81,14 @@ class DepthwiseConv2D(_Depthwise):
     ((1, 6, 6, 6), (3, 3, 3, 2))
     """
 
-    def output_channels(self, channels: int | None) -> int | None:
+    def _output_channels(self, channels: int | None) -> int | None:
         return channels and channels * self.depth_multiplier
 
     def build(self, input_shape: PartialShape) -> None:
-        self.add_bias(self.add_depthwise_kernel(input_shape))
+        self._add_bias(self._add_depthwise_kernel(input_shape))
 
-    def convolve(self, x: Tensor) -> Tensor:
-        return self.filter_channels(x)
+    def _convolve(self, x: Tensor) -> Tensor:
+        return self._filter_channels(x)
 
 
 class SeparableConv2D(_Depthwise):
@@ -117,16 +117,16 @@ class SeparableConv2D(_Depthwise):
         self.pointwise_regularizer = regularizers.get(pointwise_regularizer)
         self.pointwise_constraint = constraints.get(pointwise_constraint)
 
-    def output_channels(self, channels: int | None) -> int:
+    def _output_channels(self, channels: int | None) -> int:
         return self.filters
 
     def build(self, input_shape: PartialShape) -> None:
-        shape = [1, 1, self.add_depthwise_kernel(input_shape), self.filters]
+        shape = [1, 1, self._add_depthwise_kernel(input_shape), self.filters]
         self.pointwise_kernel = configured_weight(self, "pointwise_kernel", shape, "pointwise")
-        self.add_bias(self.filters)
+        self._add_bias(self.filters)
 
-    def convolve(self, x: Tensor) -> Tensor:
-        return convolution.conv2d(self.filter_channels(x), self.pointwise_kernel, 1, "valid")
+    def _convolve(self, x: Tensor) -> Tensor:
+        return convolution.conv2d(self._filter_channels(x), self.pointwise_kernel, 1, "valid")
 
 
 depthwise_conv2d = DepthwiseConv2D

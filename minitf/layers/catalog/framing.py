@@ -21,13 +21,13 @@ __all__ = [
 def _as_margins(value: Any, name: str, layer: Spatial) -> Any:
     """Keras's form: [before, after] for a sequence, and such a pair for each axis of an image."""
     kind = type(layer).__name__
-    each = value if layer.rank > 1 and isinstance(value, list | tuple) else [value] * layer.rank
+    each = value if layer._rank > 1 and isinstance(value, list | tuple) else [value] * layer._rank
     sides = [as_ints(item, name, kind, minimum=0) for item in each]
-    if len(sides) != layer.rank or any(len(side) not in (1, 2) for side in sides):
-        must = f"give a number, or [before, after], for each spatial axis ({layer.rank})"
+    if len(sides) != layer._rank or any(len(side) not in (1, 2) for side in sides):
+        must = f"give a number, or [before, after], for each spatial axis ({layer._rank})"
         raise bad_argument(kind, name, must, value)
     pairs = tuple((side[0], side[-1]) for side in sides)
-    return pairs if layer.rank > 1 else pairs[0]
+    return pairs if layer._rank > 1 else pairs[0]
 
 
 def _pairs(margins: Any) -> list[tuple[int, int]]:
@@ -39,10 +39,10 @@ class _ZeroPadding(Spatial):
         super().__init__(**common)
         self.padding = _as_margins(padding, "padding", self)
 
-    def output_length(self, axis: int, length: int) -> int:
+    def _output_length(self, axis: int, length: int) -> int:
         return length + sum(_pairs(self.padding)[axis])
 
-    def transform(self, x: Tensor) -> Tensor:
+    def _transform(self, x: Tensor) -> Tensor:
         return x.pad([(0, 0), *_pairs(self.padding), (0, 0)])
 
 
@@ -53,7 +53,7 @@ class ZeroPadding1D(_ZeroPadding):
     Tensor([0., 0., 7., 0.], dtype=float32)
     """
 
-    rank = 1
+    _rank = 1
 
 
 class ZeroPadding2D(_ZeroPadding):
@@ -63,7 +63,7 @@ class ZeroPadding2D(_ZeroPadding):
     (1, 5, 8, 3)
     """
 
-    rank = 2
+    _rank = 2
 
 
 class _Cropping(Spatial):
@@ -71,10 +71,10 @@ class _Cropping(Spatial):
         super().__init__(**common)
         self.cropping = _as_margins(cropping, "cropping", self)
 
-    def output_length(self, axis: int, length: int) -> int:
+    def _output_length(self, axis: int, length: int) -> int:
         return length - sum(_pairs(self.cropping)[axis])
 
-    def transform(self, x: Tensor) -> Tensor:
+    def _transform(self, x: Tensor) -> Tensor:
         return x[:, *[slice(before, -after or None) for before, after in _pairs(self.cropping)]]
 
 
@@ -85,7 +85,7 @@ class Cropping1D(_Cropping):
     Tensor([2., 3.], dtype=float32)
     """
 
-    rank = 1
+    _rank = 1
 
 
 class Cropping2D(_Cropping):
@@ -95,7 +95,7 @@ class Cropping2D(_Cropping):
     (1, 6, 4, 3)
     """
 
-    rank = 2
+    _rank = 2
 
 
 def _repeated(x: Tensor, axis: int, times: int) -> Tensor:
@@ -112,16 +112,16 @@ class UpSampling1D(Spatial):
     Tensor([1., 1., 2., 2.], dtype=float32)
     """
 
-    rank = 1
+    _rank = 1
 
     def __init__(self, size: int = 2, **common: Any) -> None:
         super().__init__(**common)
-        (self.size,) = self.per_axis(size, "size")
+        (self.size,) = self._per_axis(size, "size")
 
-    def output_length(self, axis: int, length: int) -> int:
+    def _output_length(self, axis: int, length: int) -> int:
         return length * self.size
 
-    def transform(self, x: Tensor) -> Tensor:
+    def _transform(self, x: Tensor) -> Tensor:
         return _repeated(x, 1, self.size)
 
 
@@ -135,18 +135,18 @@ class UpSampling2D(Spatial):
     Tensor([0., 2., 4., 4.], dtype=float32)
     """
 
-    rank = 2
+    _rank = 2
 
     def __init__(self, size: Ints = 2, *, interpolation: str = "nearest", **common: Any) -> None:
         super().__init__(**common)
-        self.size: Shape = self.per_axis(size, "size")
+        self.size: Shape = self._per_axis(size, "size")
         choices = ("nearest", "bilinear", "bilinear_half_pixel")
         self.interpolation = as_choice(interpolation, choices, "interpolation", "UpSampling2D")
 
-    def output_length(self, axis: int, length: int) -> int:
+    def _output_length(self, axis: int, length: int) -> int:
         return length * self.size[axis]
 
-    def transform(self, x: Tensor) -> Tensor:
+    def _transform(self, x: Tensor) -> Tensor:
         rows, columns = self.size
         if self.interpolation == "nearest":
             return _repeated(_repeated(x, 2, columns), 1, rows)

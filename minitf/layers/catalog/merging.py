@@ -24,23 +24,23 @@ __all__ = [
 
 
 class _Merge(Layer):
-    def merge(self, xs: list[Tensor]) -> Tensor:
+    def _merge(self, xs: list[Tensor]) -> Tensor:
         raise NotImplementedError
 
-    def merged_shape(self, shapes: list[PartialShape]) -> PartialShape:
+    def _merged_shape(self, shapes: list[PartialShape]) -> PartialShape:
         raise NotImplementedError
 
     def call(self, x: Any) -> Tensor:
         self.compute_output_shape([t.shape for t in x] if isinstance(x, list) else x.shape)
-        return self.merge(x)
+        return self._merge(x)
 
     def compute_output_shape(self, input_shape: Any) -> PartialShape:
         if not input_shape or not all(isinstance(s, list | tuple) and s for s in input_shape):
             must = "be a list of tensors, each with a batch axis"
             raise bad_argument(self.name, "x", must, f"shape {input_shape}")
-        return self.merged_shape([tuple(shape) for shape in input_shape])
+        return self._merged_shape([tuple(shape) for shape in input_shape])
 
-    def common_size(
+    def _common_size(
         self, sizes: Sequence[int | None], shapes: list[PartialShape], stretch: bool = False
     ) -> int | None:
         """The size that the inputs agree on for one axis. With `stretch`, 1 agrees with any."""
@@ -58,18 +58,18 @@ def _widened(shape: Any, rank: int) -> Any:
 class _Elementwise(_Merge):
     """The inputs broadcast, and a step is real only if it is so in every input that has a mask."""
 
-    def combine(self, a: Tensor, b: Tensor) -> Tensor:
+    def _combine(self, a: Tensor, b: Tensor) -> Tensor:
         raise NotImplementedError
 
-    def merge(self, xs: list[Tensor]) -> Tensor:
+    def _merge(self, xs: list[Tensor]) -> Tensor:
         rank = max(x.rank for x in xs)
         alike = [x if x.rank == rank else x.reshape(_widened(x.shape, rank)) for x in xs]
-        return functools.reduce(self.combine, alike)
+        return functools.reduce(self._combine, alike)
 
-    def merged_shape(self, shapes: list[PartialShape]) -> PartialShape:
+    def _merged_shape(self, shapes: list[PartialShape]) -> PartialShape:
         rank = max(map(len, shapes))
         by_axis = zip(*[_widened(shape, rank) for shape in shapes])
-        return tuple(self.common_size(sizes, shapes, stretch=True) for sizes in by_axis)
+        return tuple(self._common_size(sizes, shapes, stretch=True) for sizes in by_axis)
 
     def compute_mask(self, x: Any, mask: Any) -> Tensor | None:
         if mask is None:
@@ -90,7 +90,7 @@ class Add(_Elementwise):
     Tensor([[4., 6.]], dtype=float32)
     """
 
-    def combine(self, a: Tensor, b: Tensor) -> Tensor:
+    def _combine(self, a: Tensor, b: Tensor) -> Tensor:
         return a + b
 
 
@@ -101,13 +101,13 @@ class Subtract(_Elementwise):
     Tensor([[-2.,  2.]], dtype=float32)
     """
 
-    def combine(self, a: Tensor, b: Tensor) -> Tensor:
+    def _combine(self, a: Tensor, b: Tensor) -> Tensor:
         return a - b
 
-    def merged_shape(self, shapes: list[PartialShape]) -> PartialShape:
+    def _merged_shape(self, shapes: list[PartialShape]) -> PartialShape:
         if len(shapes) != 2:
             raise bad_argument(self.name, "x", "be two tensors", len(shapes))
-        return super().merged_shape(shapes)
+        return super()._merged_shape(shapes)
 
 
 class Multiply(_Elementwise):
@@ -117,7 +117,7 @@ class Multiply(_Elementwise):
     Tensor([[3., 8.]], dtype=float32)
     """
 
-    def combine(self, a: Tensor, b: Tensor) -> Tensor:
+    def _combine(self, a: Tensor, b: Tensor) -> Tensor:
         return a * b
 
 
@@ -128,11 +128,11 @@ class Average(_Elementwise):
     Tensor([[2., 3.]], dtype=float32)
     """
 
-    def combine(self, a: Tensor, b: Tensor) -> Tensor:
+    def _combine(self, a: Tensor, b: Tensor) -> Tensor:
         return a + b
 
-    def merge(self, xs: list[Tensor]) -> Tensor:
-        return as_float(super().merge(xs), "x", self.name) / len(xs)
+    def _merge(self, xs: list[Tensor]) -> Tensor:
+        return as_float(super()._merge(xs), "x", self.name) / len(xs)
 
 
 class Maximum(_Elementwise):
@@ -142,7 +142,7 @@ class Maximum(_Elementwise):
     Tensor([[3., 4.]], dtype=float32)
     """
 
-    def combine(self, a: Tensor, b: Tensor) -> Tensor:
+    def _combine(self, a: Tensor, b: Tensor) -> Tensor:
         return a.maximum(b)
 
 
@@ -153,7 +153,7 @@ class Minimum(_Elementwise):
     Tensor([[1., 2.]], dtype=float32)
     """
 
-    def combine(self, a: Tensor, b: Tensor) -> Tensor:
+    def _combine(self, a: Tensor, b: Tensor) -> Tensor:
         return a.minimum(b)
 
 
@@ -168,19 +168,19 @@ class Concatenate(_Merge):
         super().__init__(**common)
         self.axis = as_int(axis, "axis", "concatenate")
 
-    def merge(self, xs: list[Tensor]) -> Tensor:
+    def _merge(self, xs: list[Tensor]) -> Tensor:
         if len({x.dtype for x in xs}) > 1:  # such as counts beside measurements
             floats = [as_float(x, "x", self.name) for x in xs]
             widest = max(x.dtype for x in floats)
             xs = [x.cast(widest) for x in floats]
         return concat(xs, self.axis)
 
-    def merged_shape(self, shapes: list[PartialShape]) -> PartialShape:
+    def _merged_shape(self, shapes: list[PartialShape]) -> PartialShape:
         if len(set(map(len, shapes))) > 1:
             raise bad_argument(self.name, "x", "have equal ranks", f"shapes {shapes}")
         joined = as_axis(self.axis, len(shapes[0]), self.name)
         return tuple(
-            self.common_size(sizes, shapes)
+            self._common_size(sizes, shapes)
             if i != joined
             else None
             if None in sizes
@@ -227,16 +227,16 @@ class Dot(_Merge):
             raise bad_argument(self.name, "axes", "not be the batch", self.axes)
         return axes
 
-    def merged_shape(self, shapes: list[PartialShape]) -> PartialShape:
+    def _merged_shape(self, shapes: list[PartialShape]) -> PartialShape:
         (i, j), (a, b) = self._summed_axes(shapes), shapes
-        self.common_size([a[i], b[j]], shapes)
+        self._common_size([a[i], b[j]], shapes)
         rest = a[1:i] + a[i + 1 :] + b[1:j] + b[j + 1 :]
-        return self.common_size([a[0], b[0]], shapes), *(rest or [1])
+        return self._common_size([a[0], b[0]], shapes), *(rest or [1])
 
-    def merge(self, xs: list[Tensor]) -> Tensor:
+    def _merge(self, xs: list[Tensor]) -> Tensor:
         shapes: list[PartialShape] = [x.shape for x in xs]
         a, b = map(self._as_rows, xs, self._summed_axes(shapes))
-        shape: Any = self.merged_shape(shapes)
+        shape: Any = self._merged_shape(shapes)
         return a.matmul(b, transpose_b=True).reshape(shape)
 
     def _as_rows(self, x: Tensor, axis: int) -> Tensor:

@@ -39,7 +39,7 @@ class _Noise(Layer):
             raise bad_argument(type(self).__name__, "seed", must, describe(seed), TypeError)
         self.seed, self._draws = seed, 0
 
-    def disturb(self, x: Tensor, seed: Seed) -> Tensor:
+    def _disturb(self, x: Tensor, seed: Seed) -> Tensor:
         raise NotImplementedError
 
     def call(self, x: Tensor, training: bool = False) -> Tensor:
@@ -47,7 +47,7 @@ class _Noise(Layer):
             return x
         # Remembered, so that a checkpointed call meets the same noise when it runs again.
         seed = None if self.seed is None else remembered(("seed", self), self._next_seed)
-        return self.disturb(as_float(x, "x", self.name), seed)
+        return self._disturb(as_float(x, "x", self.name), seed)
 
     def _next_seed(self) -> str:
         self._draws += 1
@@ -83,7 +83,7 @@ class Dropout(_Noise):
             None if noise_shape is None else as_partial_shape(noise_shape, "noise_shape", "dropout")
         )
 
-    def disturb(self, x: Tensor, seed: Seed) -> Tensor:
+    def _disturb(self, x: Tensor, seed: Seed) -> Tensor:
         return drop(x, self.rate, self.noise_shape, seed)
 
     def get_config(self) -> dict[str, Any]:
@@ -94,7 +94,7 @@ class Dropout(_Noise):
 
 
 class _SpatialDropout(Dropout):
-    rank: ClassVar[int]
+    _rank: ClassVar[int]
     data_format = "channels_last"
 
     def __init__(self, rate: float, **common: Any) -> None:
@@ -103,14 +103,14 @@ class _SpatialDropout(Dropout):
             must = "be left out, since whole channels are dropped"
             raise bad_argument(type(self).__name__, "noise_shape", must, self.noise_shape)
 
-    def disturb(self, x: Tensor, seed: Seed) -> Tensor:
+    def _disturb(self, x: Tensor, seed: Seed) -> Tensor:
         self.compute_output_shape(x.shape)
-        shape: list[int | None] = [None, *[1] * (self.rank + 1)]
+        shape: list[int | None] = [None, *[1] * (self._rank + 1)]
         shape[-1 if self.data_format == "channels_last" else 1] = None
         return drop(x, self.rate, shape, seed)
 
     def compute_output_shape(self, input_shape: PartialShape) -> PartialShape:
-        return checked_shape(self, input_shape, self.rank + 2)
+        return checked_shape(self, input_shape, self._rank + 2)
 
 
 class SpatialDropout1D(_SpatialDropout):
@@ -121,7 +121,7 @@ class SpatialDropout1D(_SpatialDropout):
              [0., 0., 0., 2.]]], dtype=float32)
     """
 
-    rank = 1
+    _rank = 1
 
 
 class SpatialDropout2D(_SpatialDropout):
@@ -132,7 +132,7 @@ class SpatialDropout2D(_SpatialDropout):
               [0., 0., 0., 2.]]]], dtype=float32)
     """
 
-    rank = 2
+    _rank = 2
 
     def __init__(self, rate: float, data_format: str | None = None, **common: Any) -> None:
         super().__init__(rate, **common)
@@ -146,9 +146,9 @@ class AlphaDropout(Dropout):
     Tensor([[-0.7792, -0.7792, -0.7792,  0.7792]], dtype=float32)
     """
 
-    def disturb(self, x: Tensor, seed: Seed) -> Tensor:
+    def _disturb(self, x: Tensor, seed: Seed) -> Tensor:
         kept = 1 - self.rate
-        y = super().disturb(x - SELU_FLOOR, seed) * kept + SELU_FLOOR  # x, or else the floor
+        y = super()._disturb(x - SELU_FLOOR, seed) * kept + SELU_FLOOR  # x, or else the floor
         mean, variance = self.rate * SELU_FLOOR, kept * (1 + self.rate * SELU_FLOOR**2)
         return (y - mean) / math.sqrt(variance)
 
@@ -166,7 +166,7 @@ class GaussianNoise(_Noise):
         if not self.stddev >= 0:
             raise bad_argument("gaussian_noise", "stddev", "be at least 0", stddev)
 
-    def disturb(self, x: Tensor, seed: Seed) -> Tensor:
+    def _disturb(self, x: Tensor, seed: Seed) -> Tensor:
         return x + random_normal(x.shape, 0, self.stddev, x.dtype, seed)
 
 
@@ -181,7 +181,7 @@ class GaussianDropout(_Noise):
         super().__init__(**common)
         self.rate = _as_rate(rate, self)
 
-    def disturb(self, x: Tensor, seed: Seed) -> Tensor:
+    def _disturb(self, x: Tensor, seed: Seed) -> Tensor:
         spread = math.sqrt(self.rate / (1 - self.rate))
         return x * random_normal(x.shape, 1, spread, x.dtype, seed)
 

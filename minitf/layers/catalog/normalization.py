@@ -78,11 +78,11 @@ class _Normalization(Layer):
             raise bad_argument(self.name, "x", must, f"shape {tuple(input_shape)}")
         return tuple(input_shape)
 
-    def checked(self, x: Tensor) -> Tensor:
+    def _checked(self, x: Tensor) -> Tensor:
         self.compute_output_shape(shape_of(self, x))
         return as_float(x, "x", self.name)
 
-    def lined_up(self, x: Tensor, *weights: Tensor | None) -> list[Any]:
+    def _lined_up(self, x: Tensor, *weights: Tensor | None) -> list[Any]:
         """Each of `weights` in a shape that broadcasts against x."""
         axes = self._axes(x.shape)
         shape = tuple(x.shape[i] if i in axes else 1 for i in range(axes[0], x.rank))
@@ -129,7 +129,7 @@ class BatchNormalization(_Normalization):
         )
 
     def call(self, x: Tensor, training: bool = False) -> Tensor:
-        x = self.checked(x)
+        x = self._checked(x)
         if not (training and self.trainable and x.size):  # an empty batch has no mean to learn
             return self._normalize(x, self.moving_mean, self.moving_variance)
         if (
@@ -163,7 +163,7 @@ class BatchNormalization(_Normalization):
         return self._normalize(x, mean, variance), mean, variance
 
     def _normalize(self, x: Tensor, mean: Tensor, variance: Tensor) -> Tensor:
-        mean, variance, beta, gamma = self.lined_up(x, mean, variance, self.beta, self.gamma)
+        mean, variance, beta, gamma = self._lined_up(x, mean, variance, self.beta, self.gamma)
         return batch_norm(x, mean, variance, beta, gamma, self.epsilon)
 
 
@@ -176,10 +176,10 @@ class LayerNormalization(_Normalization):
     """
 
     def call(self, x: Tensor) -> Tensor:
-        x = self.checked(x)
+        x = self._checked(x)
         mean, variance = moments(x, self._axes(x.shape), keep_dims=True)
         y = (x - mean) * (variance + self.epsilon).rsqrt()
-        gamma, beta = self.lined_up(x, self.gamma, self.beta)
+        gamma, beta = self._lined_up(x, self.gamma, self.beta)
         y = y if gamma is None else y * gamma
         return y if beta is None else y + beta
 

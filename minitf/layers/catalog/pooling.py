@@ -24,7 +24,7 @@ __all__ = [
 
 
 class _Pooling(Spatial):
-    averages: ClassVar[bool]
+    _averages: ClassVar[bool]
 
     def __init__(
         self,
@@ -34,20 +34,20 @@ class _Pooling(Spatial):
         **common: Any,
     ) -> None:
         super().__init__(**common)
-        self.pool_size = self.per_axis(pool_size, "pool_size")
-        self.strides = self.pool_size if strides is None else self.per_axis(strides, "strides")
+        self.pool_size = self._per_axis(pool_size, "pool_size")
+        self.strides = self.pool_size if strides is None else self._per_axis(strides, "strides")
         self.padding = as_choice(padding, ("valid", "same"), "padding", type(self).__name__)
 
-    def output_length(self, axis: int, length: int) -> int:
+    def _output_length(self, axis: int, length: int) -> int:
         return window_count(length, self.pool_size[axis], self.strides[axis], self.padding)
 
-    def transform(self, x: Tensor) -> Tensor:
+    def _transform(self, x: Tensor) -> Tensor:
         x = as_float(x, "x", self.name)
-        if self.rank == 3:
-            pool3d = pooling.avg_pool3d if self.averages else pooling.max_pool3d
+        if self._rank == 3:
+            pool3d = pooling.avg_pool3d if self._averages else pooling.max_pool3d
             return pool3d(x, self.pool_size, self.strides, self.padding)
-        pool = pooling.avg_pool if self.averages else pooling.max_pool
-        if self.rank == 2:
+        pool = pooling.avg_pool if self._averages else pooling.max_pool
+        if self._rank == 2:
             return pool(x, self.pool_size, self.strides, self.padding)
         row = x.expand_dims(1)  # a sequence is an image of height 1
         return pool(row, (1, *self.pool_size), (1, *self.strides), self.padding).squeeze(1)
@@ -60,7 +60,7 @@ class MaxPooling1D(_Pooling):
     Tensor([3., 8.], dtype=float32)
     """
 
-    rank, averages = 1, False
+    _rank, _averages = 1, False
 
 
 class MaxPooling2D(_Pooling):
@@ -70,7 +70,7 @@ class MaxPooling2D(_Pooling):
     (1, 14, 14, 8)
     """
 
-    rank, averages = 2, False
+    _rank, _averages = 2, False
 
 
 class MaxPooling3D(_Pooling):
@@ -80,7 +80,7 @@ class MaxPooling3D(_Pooling):
     (1, 1, 2, 3, 8)
     """
 
-    rank, averages = 3, False
+    _rank, _averages = 3, False
 
 
 class AveragePooling1D(_Pooling):
@@ -90,7 +90,7 @@ class AveragePooling1D(_Pooling):
     Tensor([2., 8.], dtype=float32)
     """
 
-    rank, averages = 1, True
+    _rank, _averages = 1, True
 
 
 class AveragePooling2D(_Pooling):
@@ -100,7 +100,7 @@ class AveragePooling2D(_Pooling):
     Tensor([2.5], dtype=float32)
     """
 
-    rank, averages = 2, True
+    _rank, _averages = 2, True
 
 
 class AveragePooling3D(_Pooling):
@@ -110,7 +110,7 @@ class AveragePooling3D(_Pooling):
     (1, 1, 2, 3, 8)
     """
 
-    rank, averages = 3, True
+    _rank, _averages = 3, True
 
 
 class _GlobalPooling(Spatial):
@@ -118,27 +118,27 @@ class _GlobalPooling(Spatial):
         super().__init__(**common)
         self.keepdims = as_flag(keepdims, "keepdims", type(self).__name__)
 
-    def spatial_axes(self, x: Tensor) -> list[int]:
-        self.split_shape(shape_of(self, x))  # which checks the rank
+    def _spatial_axes(self, x: Tensor) -> list[int]:
+        self._split_shape(shape_of(self, x))  # which checks the rank
         first = 1 if self.data_format == "channels_last" else 2
-        return list(range(first, first + self.rank))
+        return list(range(first, first + self._rank))
 
     def compute_output_shape(self, input_shape: PartialShape) -> PartialShape:
-        batch, _, channels = self.split_shape(input_shape)
-        return self.join_shape(batch, (1,) * self.rank if self.keepdims else (), channels)
+        batch, _, channels = self._split_shape(input_shape)
+        return self._join_shape(batch, (1,) * self._rank if self.keepdims else (), channels)
 
 
 class _GlobalMax(_GlobalPooling):
     def call(self, x: Tensor) -> Tensor:
-        axes = self.spatial_axes(x)
+        axes = self._spatial_axes(x)
         return x.max(axes, self.keepdims)
 
 
 class _GlobalAverage(_GlobalPooling):
     def call(self, x: Tensor, mask: Tensor | None = None) -> Tensor:
-        axes = self.spatial_axes(x)
+        axes = self._spatial_axes(x)
         x = as_float(x, "x", self.name)
-        if mask is None or mask.rank != self.rank + 1:
+        if mask is None or mask.rank != self._rank + 1:
             return x.mean(axes, self.keepdims)
         real = mask.cast("bool").expand_dims(-1 if self.data_format == "channels_last" else 1)
         count = real.cast(x.dtype).sum(axes, self.keepdims)
@@ -152,7 +152,7 @@ class GlobalMaxPooling1D(_GlobalMax):
     Tensor([[3., 8.]], dtype=float32)
     """
 
-    rank = 1
+    _rank = 1
 
 
 class GlobalMaxPooling2D(_GlobalMax):
@@ -162,7 +162,7 @@ class GlobalMaxPooling2D(_GlobalMax):
     (5, 1, 1, 3)
     """
 
-    rank = 2
+    _rank = 2
 
 
 class GlobalAveragePooling1D(_GlobalAverage):
@@ -174,7 +174,7 @@ class GlobalAveragePooling1D(_GlobalAverage):
     Tensor([[2.]], dtype=float32)
     """
 
-    rank = 1
+    _rank = 1
 
     def __init__(self, *, ignore_mask: bool = False, **common: Any) -> None:
         super().__init__(**common)
@@ -191,7 +191,7 @@ class GlobalAveragePooling2D(_GlobalAverage):
     (5, 3)
     """
 
-    rank = 2
+    _rank = 2
 
 
 max_pooling1d = max_pool1d = MaxPooling1D

@@ -102,7 +102,7 @@ class Recurrent(TakesStates):
     def build(self, input_shape: Any) -> None:
         shape = input_shape[0] if isinstance(input_shape[0], list | tuple) else input_shape
         self._features = known_size(self, shape, rank=3)
-        self.cell.ensure_built((shape[0], self._features))
+        self.cell._ensure_built((shape[0], self._features))
         if not self.trainable:
             self.trainable = False  # which freezes the cell too
 
@@ -137,7 +137,7 @@ class Recurrent(TakesStates):
                 raise bad_argument(self.name, "mask", f"have shape {x.shape[:2]}", mask.shape)
         if self.go_backwards:
             x, mask = x.reverse(1), None if mask is None else mask.reverse(1)
-        x, step = self.cell.begin(x, training)
+        x, step = self.cell._begin(x, training)
         states = self._first_states(states, x)
         outputs, states = run_steps(step, x, states, mask, self.zero_output_for_mask)
         if self.stateful:
@@ -197,16 +197,16 @@ class RNN(Recurrent):
 class OwnCell(Recurrent):
     """A recurrent layer that makes its cell, and takes the cell's settings beside its own."""
 
-    cell_class: ClassVar[type[KernelCell]]
+    _cell_class: ClassVar[type[KernelCell]]
 
     def __init__(self, units: int, activation: Any = "tanh", **settings: Any) -> None:
         for_cell = {name: settings.pop(name) for name in self._cell_settings() if name in settings}
         super().__init__(**settings)
-        self.cell = self.cell_class(units, activation, dtype=self.dtype, **for_cell)
+        self.cell = self._cell_class(units, activation, dtype=self.dtype, **for_cell)
 
     @classmethod
     def _cell_settings(cls) -> list[str]:
-        return [name for name in setting_names(cls.cell_class) if name not in setting_names(Layer)]
+        return [name for name in setting_names(cls._cell_class) if name not in setting_names(Layer)]
 
     def get_config(self) -> dict[str, Any]:
         of_cell = self.cell.get_config()
@@ -227,7 +227,7 @@ class SimpleRNN(OwnCell):
     Tensor([1., 3., 7.], dtype=float32)
     """
 
-    cell_class = SimpleRNNCell
+    _cell_class = SimpleRNNCell
 
 
 class LSTM(OwnCell):
@@ -238,7 +238,7 @@ class LSTM(OwnCell):
     (5, 3)
     """
 
-    cell_class = LSTMCell
+    _cell_class = LSTMCell
 
 
 class GRU(OwnCell):
@@ -248,7 +248,7 @@ class GRU(OwnCell):
     (5, 7, 3)
     """
 
-    cell_class = GRUCell
+    _cell_class = GRUCell
 
 
 rnn = RNN

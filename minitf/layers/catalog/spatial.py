@@ -17,62 +17,62 @@ from minitf.ops.window_geometry import LIMIT
 class Spatial(Layer):
     """A subclass sees only [batch, spatial axes, channels], whatever the `data_format`."""
 
-    rank: ClassVar[int]  # how many axes are spatial
+    _rank: ClassVar[int]  # how many axes are spatial
 
     def __init__(self, *, data_format: str | None = None, **common: Any) -> None:
         super().__init__(**common)
         self.data_format = as_data_format(data_format, type(self).__name__)
 
-    def transform(self, x: Tensor) -> Tensor:
+    def _transform(self, x: Tensor) -> Tensor:
         """The output, with the channels last, as they are in `x`."""
         raise NotImplementedError
 
-    def output_length(self, axis: int, length: int) -> int:
+    def _output_length(self, axis: int, length: int) -> int:
         """What becomes of the length of a spatial axis. The first of them is axis 0."""
         raise NotImplementedError
 
-    def output_channels(self, channels: int | None) -> int | None:
+    def _output_channels(self, channels: int | None) -> int | None:
         return channels
 
     def call(self, x: Tensor) -> Tensor:
         self.compute_output_shape(shape_of(self, x))  # which refuses a shape that does not fit
         if self.data_format == "channels_last":
-            return self.transform(x)
-        return move_axis(self.transform(move_axis(x, 1, -1)), -1, 1)
+            return self._transform(x)
+        return move_axis(self._transform(move_axis(x, 1, -1)), -1, 1)
 
     def compute_output_shape(self, input_shape: PartialShape) -> PartialShape:
-        batch, lengths, channels = self.split_shape(input_shape)
-        new = [n if n is None else self.output_length(axis, n) for axis, n in enumerate(lengths)]
+        batch, lengths, channels = self._split_shape(input_shape)
+        new = [n if n is None else self._output_length(axis, n) for axis, n in enumerate(lengths)]
         if any(length is not None and length < 1 for length in new):
             must = "be large enough to leave some output"
             raise bad_argument(self.name, "x", must, f"shape {tuple(input_shape)}")
-        return self.join_shape(batch, tuple(new), self.output_channels(channels))
+        return self._join_shape(batch, tuple(new), self._output_channels(channels))
 
-    def split_shape(self, shape: PartialShape) -> tuple[int | None, PartialShape, int | None]:
+    def _split_shape(self, shape: PartialShape) -> tuple[int | None, PartialShape, int | None]:
         """The batch, the spatial lengths and the channels."""
-        shape = checked_shape(self, shape, self.rank + 2)
+        shape = checked_shape(self, shape, self._rank + 2)
         if self.data_format == "channels_last":
             return shape[0], shape[1:-1], shape[-1]
         return shape[0], shape[2:], shape[1]
 
-    def join_shape(
+    def _join_shape(
         self, batch: int | None, lengths: PartialShape, channels: int | None
     ) -> PartialShape:
         last = self.data_format == "channels_last"
         return (batch, *lengths, channels) if last else (batch, channels, *lengths)
 
-    def per_axis(self, value: Any, name: str, minimum: int = 1) -> Shape:
+    def _per_axis(self, value: Any, name: str, minimum: int = 1) -> Shape:
         """An integer for each spatial axis, from one for each or one for all."""
         kind = type(self).__name__
         sizes = as_ints(value, name, kind, minimum)
-        if len(sizes) not in (1, self.rank) or max(sizes) >= LIMIT:
-            must = f"be one int32, or one for each spatial axis ({self.rank})"
+        if len(sizes) not in (1, self._rank) or max(sizes) >= LIMIT:
+            must = f"be one int32, or one for each spatial axis ({self._rank})"
             raise bad_argument(kind, name, must, value)
-        return sizes * (self.rank // len(sizes))
+        return sizes * (self._rank // len(sizes))
 
     def get_config(self) -> dict[str, Any]:
         config = super().get_config()
-        if self.rank == 1 and self.data_format == "channels_last":
+        if self._rank == 1 and self.data_format == "channels_last":
             del config["data_format"]  # several of Keras's layers for sequences have no such key
         return config
 

@@ -29,10 +29,10 @@ class RNNCell(Layer):
     Tensor([[6.]], dtype=float32)
     """
 
-    prefixes_weights = False  # files say "lstm/kernel", with no mention of the cell
+    _prefixes_weights = False  # files say "lstm/kernel", with no mention of the cell
     state_size: int | Sequence[int]
 
-    def begin(self, x: Tensor, training: bool) -> tuple[Tensor, Step]:
+    def _begin(self, x: Tensor, training: bool) -> tuple[Tensor, Step]:
         """Do what can be done for all steps at once. Returns the steps' inputs, and the step."""
 
         def step(x: Tensor, states: list[Tensor]) -> tuple[Tensor, list[Tensor]]:

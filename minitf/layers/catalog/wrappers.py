@@ -67,8 +67,8 @@ class Bidirectional(TakesStates):
         self.forward_layer, self.backward_layer = forward, backward
 
     def build(self, input_shape: Any) -> None:
-        self.forward_layer.ensure_built(input_shape)
-        self.backward_layer.ensure_built(input_shape)
+        self.forward_layer._ensure_built(input_shape)
+        self.backward_layer._ensure_built(input_shape)
         if not self.trainable:
             self.trainable = False  # which freezes the layers within
 
@@ -156,8 +156,8 @@ class TimeDistributed(Layer):
     def build(self, input_shape: Any) -> None:
         # In files, a layer's weights go under this one's name, and a model's keep their own.
         if isinstance(self.layer, Network):
-            context.prefix = ""  # `ensure_built` puts it back
-        self.layer.ensure_built(self._one_step(input_shape), scope="")
+            context.prefix = ""  # `_ensure_built` puts it back
+        self.layer._ensure_built(self._one_step(input_shape), scope="")
         if not self.trainable:
             self.trainable = False  # which freezes the layer within
 

@@ -13,9 +13,10 @@ from minitf.layers.base.symbolic import as_list, one_or_list
 from minitf.layers.models.network import Network
 from minitf.layers.models.summary import summary_lines
 from minitf.layers.training.batches import Examples, as_examples, as_inputs
+from minitf.layers.training.choices import as_optimizer
 from minitf.layers.training.history import History
 from minitf.layers.training.loop import Training
-from minitf.layers.training.objectives import as_optimizer, objectives
+from minitf.layers.training.objectives import objectives
 from minitf.layers.training.progress import figures
 from minitf.layers.training.step import Stepper, distinct
 from minitf.support.text import encodable
@@ -179,7 +180,7 @@ class Model(Network):
         examples = as_examples(self, stepper.outputs, op, *data)
         shapes = [(None, *x.shape[1:]) for x in examples.inputs]
         if self._layers:
-            self.ensure_built(one_or_list(shapes))
+            self._ensure_built(one_or_list(shapes))
         for shape, declared in zip(shapes, self.inputs):
             self._require_fit(shape, declared)
         if [shape[1:] for shape in shapes] == [x.shape[1:] for x in self.inputs]:

@@ -23,7 +23,7 @@ class InputLayer(Layer):
             raise bad_argument("input", "shape", "be given", None, TypeError)
         self.built = True
 
-    def start(self) -> SymbolicTensor:
+    def _start(self) -> SymbolicTensor:
         assert self.batch_input_shape is not None
         return self._remember(Connection(self, [], {}, self.batch_input_shape, self.dtype))  # type: ignore[no-any-return]
 
@@ -46,19 +46,19 @@ def input(
         raise bad_argument("input", "batch_shape", "be left out if shape is given", batch_shape)
     return InputLayer(
         input_shape=shape, batch_input_shape=batch_shape, name=name, dtype=dtype
-    ).start()
+    )._start()
 
 
 class Network(Layer):
     """The calls that lead from `inputs` to `outputs`. A subclass can define `call` instead."""
 
-    prefixes_weights = False
+    _prefixes_weights = False
 
     def __init__(self, inputs: Any = None, outputs: Any = None, **common: Any) -> None:
         super().__init__(**common)
         self.inputs: list[SymbolicTensor] = []  #: Empty until the graph is known.
         self.outputs: list[SymbolicTensor] = []
-        self.connections: list[Connection] = []  # in the order in which they run
+        self._calls: list[Connection] = []  # in the order in which they run
         self._layers: list[Layer] = []
         self._plan: Plan | None = None  # made at the first call, since a `sequential` grows
         if inputs is not None or outputs is not None:
@@ -69,7 +69,7 @@ class Network(Layer):
 
     def _set_graph(self, inputs: list[SymbolicTensor], outputs: list[SymbolicTensor]) -> None:
         if len(set(inputs)) < len(inputs) or not all(
-            isinstance(x.connection.layer, InputLayer) for x in inputs
+            isinstance(x._connection.layer, InputLayer) for x in inputs
         ):
             raise bad_argument("model", "inputs", "each be a different tf.input", repr(inputs))
         connections = in_order(outputs, inputs)
@@ -77,10 +77,10 @@ class Network(Layer):
             must = f"include {missing}, which the outputs depend on"
             raise bad_argument("model", "inputs", must, [x.name for x in inputs])
         self._plan = None
-        self.inputs, self.outputs, self.connections, self.built = inputs, outputs, connections, True
+        self.inputs, self.outputs, self._calls, self.built = inputs, outputs, connections, True
 
     def _all_connections(self) -> list[Connection]:
-        return [x.connection for x in self.inputs] + self.connections
+        return [x._connection for x in self.inputs] + self._calls
 
     @property
     def layers(self) -> list[Layer]:
@@ -124,7 +124,7 @@ class Network(Layer):
         return one_or_list([self._as_declared(*pair) for pair in zip(given, self.inputs)])
 
     def _as_declared(self, value: Any, declared: SymbolicTensor) -> Tensor:
-        x = declared.connection.layer._as_input(value)
+        x = declared._connection.layer._as_input(value)
         x = x[0].stack(x[1:]) if isinstance(x, list) else x
         self._require_fit(x.shape, declared)
         # Floats keep their precision, and int32 indices stay exact.
@@ -147,7 +147,7 @@ class Network(Layer):
         if not self.inputs:
             return super().call(x)
         if self._plan is None:
-            self._plan = Plan(self.inputs, self.connections, self.outputs)
+            self._plan = Plan(self.inputs, self._calls, self.outputs)
         return one_or_list(self._plan.run(as_list(x)))
 
     def compute_output_shape(self, input_shape: Any) -> Any:
@@ -161,7 +161,7 @@ class Network(Layer):
             self._require_fit(shape, declared)
         if all(shape == declared.shape for declared, shape in known.items()):
             return one_or_list([y.shape for y in self.outputs])
-        for connection in self.connections:
+        for connection in self._calls:
             given = [known[x] for x in as_list(connection.inputs)]
             found = connection.layer.compute_output_shape(
                 given if isinstance(connection.inputs, list) else given[0]
@@ -176,7 +176,7 @@ class Network(Layer):
 
     def __getstate__(self) -> dict[str, Any]:
         # With the calls first and in order, pickle never has to follow a long chain of them.
-        return {"connections": self.connections} | super().__getstate__()
+        return {"_calls": self._calls} | super().__getstate__()
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)

@@ -28,7 +28,7 @@ class Sequential(Model):
         """Put a layer on the end. The first can be a `tf.input`, to give the shape."""
         is_first = not self._layers and not self.inputs
         if is_first and isinstance(layer, InputLayer | SymbolicTensor):
-            start = layer.start() if isinstance(layer, InputLayer) else layer
+            start = layer._start() if isinstance(layer, InputLayer) else layer
             self._set_graph([start], [start])
             return
         if not isinstance(layer, Layer) or isinstance(layer, InputLayer) or self in layer._family():
@@ -44,7 +44,7 @@ class Sequential(Model):
         if not self._layers:
             raise ValueError("pop: the model has no layers")
         if self.inputs:
-            self._set_graph(self.inputs, self.connections[-1].sources)
+            self._set_graph(self.inputs, self._calls[-1].sources)
         return self._layers.pop()
 
     def _declared_input(self, first: Layer) -> list[SymbolicTensor]:
@@ -54,7 +54,7 @@ class Sequential(Model):
         return [self._new_input(shape, first.dtype)] if shape else []
 
     def _new_input(self, shape: Any, dtype: str) -> SymbolicTensor:
-        return InputLayer(batch_input_shape=shape, dtype=dtype, name=f"{self.name}_input").start()
+        return InputLayer(batch_input_shape=shape, dtype=dtype, name=f"{self.name}_input")._start()
 
     def build(self, input_shape: Any) -> None:
         """Make the weights for inputs of this shape, which starts with the batch."""

@@ -19,8 +19,8 @@ def summary_lines(model: Network) -> list[str]:
     calls: dict[object, list[Connection]] = {}
     for connection in model._all_connections():
         calls.setdefault(connection.layer, []).append(connection)
-    chain = [x.connection for x in model.inputs[:1]] + model.connections
-    is_chain = all([x.connection for x in b.sources] == [a] for a, b in pairwise(chain))
+    chain = [x._connection for x in model.inputs[:1]] + model._calls
+    is_chain = all([x._connection for x in b.sources] == [a] for a, b in pairwise(chain))
     rows = [["Layer", "Type", "Output shape", "Params", "" if is_chain else "Reads"]]
     for layer in model.layers:
         own = calls.get(layer, [])

@@ -36,7 +36,7 @@ def setting_names(cls: type) -> list[str]:
             }
             if all(p.kind != p.VAR_KEYWORD for p in parameters):
                 break
-    if cell_class := getattr(cls, "cell_class", None):  # a recurrent layer takes its cell's too
+    if cell_class := getattr(cls, "_cell_class", None):  # a recurrent layer takes its cell's too
         names |= dict.fromkeys(setting_names(cell_class))
     return list(names)
 

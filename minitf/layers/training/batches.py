@@ -62,7 +62,7 @@ def as_inputs(model: Network, x: Any, op: str) -> list[Tensor]:
         names = [declared.name for declared in model.inputs]
         for value, declared in zip(_one_each(x, names, "x", op), model.inputs):
             if declared.shape[1:] == (1,):  # one feature can come as a flat list or a Series
-                value = declared.connection.layer._as_input(value)
+                value = declared._connection.layer._as_input(value)
                 value = value.expand_dims(1) if getattr(value, "rank", 0) == 1 else value
             inputs.append(model._as_declared(value, declared))
     if not inputs[0].shape:

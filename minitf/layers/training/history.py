@@ -61,7 +61,7 @@ class History:
         self.epoch: list[int] = []
         self.history = Logs()
 
-    def record(self, epoch: int, logs: Mapping[str, Any]) -> None:
+    def _record(self, epoch: int, logs: Mapping[str, Any]) -> None:
         """Add an epoch. A name that only some epochs have is NaN at the others."""
         count = len(self.epoch)
         history = {

@@ -52,7 +52,7 @@ class Training:
                 try:
                     hooks("on_epoch_end", epoch, logs)
                 finally:
-                    history.record(epoch, logs)
+                    history._record(epoch, logs)
         except KeyboardInterrupt as interrupt:
             interrupt.add_note("No step was left half done. model.history has the whole epochs.")
             progress.close()

@@ -1,75 +1,25 @@
-"""What `compile` was given, resolved into a loss and some metrics for each output of a model."""
+"""How each output of a model is judged: a loss and some metrics, under masks and weights."""
 
 from __future__ import annotations
 
-import functools
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Any
 
-from minitf import train
 from minitf.backends.interface import Shape
 from minitf.core.arguments import as_number
 from minitf.core.convert import as_float, as_pair
-from minitf.core.errors import bad_argument, describe
+from minitf.core.errors import bad_argument
 from minitf.core.tensor import Tensor
 from minitf.layers.base.context import masks
 from minitf.layers.base.symbolic import as_list
-from minitf.layers.settings import logits, losses, metrics
-from minitf.layers.settings.configs import squashed
+from minitf.layers.settings import logits, losses
 from minitf.layers.settings.losses import as_classes, as_labels
-from minitf.layers.settings.metrics import POOLED, Pooled
+from minitf.layers.training.choices import LOSSES, Function, as_loss, as_metric, unreduced
 from minitf.ops import losses as loss_ops
 from minitf.ops.comparison import where
 from minitf.ops.creation import one_hot
 
-Function = Callable[..., Any]  # of (y_true, y_pred)
-
-_OPTIMIZERS: dict[str, Callable[[], train.Optimizer]] = {
-    "sgd": lambda: train.sgd(0.01),
-    "momentum": lambda: train.momentum(0.01, 0.9),
-    "adagrad": lambda: train.adagrad(0.01),
-    "adadelta": lambda: train.adadelta(1.0),
-    "rmsprop": lambda: train.rmsprop(0.001),
-    "adam": train.adam,
-    "adamax": train.adamax,
-}
-_OPS = {
-    name: getattr(loss_ops, name) for name in loss_ops.__all__ if name != "compute_weighted_loss"
-}
-LOSSES = _OPS | {"huber": loss_ops.huber_loss} | losses.BY_NAME
-METRICS = LOSSES | metrics.BY_NAME
-_CATEGORICAL = (
-    losses.categorical_crossentropy,
-    losses.sparse_categorical_crossentropy,
-)
-_YES_ABOVE = {  # the losses for questions of yes or no, and where a prediction turns to yes
-    losses.binary_crossentropy: 0.5, loss_ops.log_loss: 0.5, losses.hinge: 0,
-    losses.squared_hinge: 0, loss_ops.hinge_loss: 0, loss_ops.sigmoid_cross_entropy: 0,
-}  # fmt: skip
-
-
-def as_optimizer(given: Any) -> train.Optimizer:
-    if isinstance(given, train.Optimizer):
-        return given
-    return _named(given, _OPTIMIZERS, "optimizer", "an optimizer")()  # type: ignore[no-any-return]
-
-
-def _named(given: Any, table: Mapping[str, Any], name: str, other: str = "a function") -> Any:
-    for key, value in table.items():
-        if isinstance(given, str) and squashed(given) == squashed(key):
-            return value
-    kind = ValueError if isinstance(given, str) else TypeError
-    must = f"be {other}, or one of {', '.join(table)}"
-    raise bad_argument("compile", name, must, describe(given), kind)
-
-
-def _unreduced(function: Function) -> Function:
-    """`tf.losses` average over the batch unless told not to, and weights must come before that."""
-    if function is loss_ops.cosine_distance:
-        return functools.partial(function, axis=-1, reduction=loss_ops.Reduction.NONE)
-    if function in _OPS.values():
-        return functools.partial(function, reduction=loss_ops.Reduction.NONE)
-    return function
+_CATEGORICAL = (losses.categorical_crossentropy, losses.sparse_categorical_crossentropy)
 
 
 def for_each_output(given: Any, names: Sequence[str], name: str, op: str) -> list[Any]:
@@ -85,35 +35,17 @@ def for_each_output(given: Any, names: Sequence[str], name: str, op: str) -> lis
     return list(given)
 
 
-class Metric(NamedTuple):
-    name: str
-    function: Function
-    pooled: Pooled | None = None  # None for a mean over examples
-
-
 class Objective:
     """How one output is judged."""
 
     def __init__(self, output: str, loss: Any, weight: Any, metrics: Any) -> None:
         self.output = output
-        self.loss = loss if callable(loss) else _named(loss, LOSSES, "loss")
+        self.loss = as_loss(loss)
         self.weight = 1.0 if weight is None else as_number(weight, "loss_weights", "compile")
-        self.metrics = [self._metric(m) for m in ([] if metrics is None else as_list(metrics))]
-        self._each = _unreduced(self.loss)
+        wanted = [] if metrics is None else as_list(metrics)
+        self.metrics = [as_metric(given, self.loss) for given in wanted]
+        self._each = unreduced(self.loss)
         self._is_ours = self.loss in LOSSES.values()
-
-    def _metric(self, given: Any) -> Metric:
-        if isinstance(given, str) and squashed(given) in ("accuracy", "acc"):
-            return Metric(given, functools.partial(_accuracy, loss=self.loss))
-        if isinstance(given, str) and squashed(given) in ("crossentropy", "ce"):
-            return Metric(given, functools.partial(_crossentropy, loss=self.loss))
-        if callable(given):
-            function, name = given, getattr(given, "func", given)  # see through a partial
-            name = getattr(name, "__name__", type(name).__name__).strip("<>")
-        else:
-            function, name = _named(given, {"accuracy": None} | METRICS, "metrics"), given
-        pooled = next((how for known, how in POOLED.items() if known is function), None)
-        return Metric(name, _unreduced(function), pooled)
 
     def fitted(self, labels: Tensor, shape: Shape, op: str) -> Tensor:
         """The labels in the form that the loss takes, for predictions of `shape`."""
@@ -188,27 +120,6 @@ def _mean(
 def _leading(x: Tensor, values: Tensor) -> Tensor:
     """`x` lined up with the first axes of `values`, where broadcasting would take the last."""
     return x.reshape(x.shape + (1,) * (values.rank - x.rank))
-
-
-def _yes_above(loss: Function, y_pred: Tensor) -> float | None:
-    known = [threshold for function, threshold in _YES_ABOVE.items() if function is loss]
-    return known[0] if known else 0.5 if y_pred.shape[-1] == 1 else None
-
-
-def _accuracy(y_true: Tensor, y_pred: Tensor, loss: Function) -> Tensor:
-    if (threshold := _yes_above(loss, y_pred)) is not None:
-        return metrics.binary_accuracy(y_true, y_pred, threshold)
-    if y_true.shape == y_pred.shape:
-        return metrics.categorical_accuracy(y_true, y_pred)
-    return metrics.sparse_categorical_accuracy(y_true, y_pred)
-
-
-def _crossentropy(y_true: Tensor, y_pred: Tensor, loss: Function) -> Tensor:
-    if _yes_above(loss, y_pred) is not None:
-        return losses.binary_crossentropy(y_true, y_pred)
-    if y_true.shape == y_pred.shape:
-        return losses.categorical_crossentropy(y_true, y_pred)
-    return losses.sparse_categorical_crossentropy(y_true, y_pred)
 
 
 def objectives(names: list[str], loss: Any, loss_weights: Any, metrics: Any) -> list[Objective]:

@@ -53,8 +53,8 @@ class Stepper:
 
     def survey(self, model: Network) -> None:
         """Walk the layers for their weights, which is too slow to do at every step."""
-        records = model.weight_records()
-        self._graph = model.connections
+        records = model._weight_records()
+        self._graph = model._calls
         self._variables = [record.variable for record in records]
         self._statistics = [record.variable for record in records if not record.learned]
         self._regularizers = [(r.regularizer, r.variable) for r in records if r.regularizer]
@@ -77,7 +77,7 @@ class Stepper:
 
     def train(self, model: Network, optimizer: Optimizer, batch: Examples, op: str) -> Sums:
         """Take one step, or else change nothing."""
-        if self._graph is not model.connections:
+        if self._graph is not model._calls:
             self.survey(model)
         statistics = [(variable, variable.clone()) for variable in self._statistics]
         steps = optimizer.iterations
