@@ -4,29 +4,157 @@ from types import ModuleType as _ModuleType
 
 from minitf.layers.base.layer import Layer as Layer
 from minitf.layers.catalog.affine import Dense as Dense
-from minitf.layers.catalog.cells import *
-from minitf.layers.catalog.convolutional import *
-from minitf.layers.catalog.depthwise import *
-from minitf.layers.catalog.framing import *
-from minitf.layers.catalog.merging import *
-from minitf.layers.catalog.noise import *
-from minitf.layers.catalog.nonlinear import *
-from minitf.layers.catalog.normalization import *
-from minitf.layers.catalog.pooling import *
-from minitf.layers.catalog.recurrent import *
-from minitf.layers.catalog.reshaping import *
-from minitf.layers.catalog.sequences import *
-from minitf.layers.catalog.wrappers import *
+from minitf.layers.catalog.cells import GRUCell as GRUCell
+from minitf.layers.catalog.cells import LSTMCell as LSTMCell
+from minitf.layers.catalog.cells import SimpleRNNCell as SimpleRNNCell
+from minitf.layers.catalog.convolutional import Conv1D as Conv1D
+from minitf.layers.catalog.convolutional import Conv2D as Conv2D
+from minitf.layers.catalog.convolutional import Conv3D as Conv3D
+from minitf.layers.catalog.depthwise import DepthwiseConv2D as DepthwiseConv2D
+from minitf.layers.catalog.depthwise import SeparableConv2D as SeparableConv2D
+from minitf.layers.catalog.dot_product import Dot as Dot
+from minitf.layers.catalog.framing import Cropping1D as Cropping1D
+from minitf.layers.catalog.framing import Cropping2D as Cropping2D
+from minitf.layers.catalog.framing import UpSampling1D as UpSampling1D
+from minitf.layers.catalog.framing import UpSampling2D as UpSampling2D
+from minitf.layers.catalog.framing import ZeroPadding1D as ZeroPadding1D
+from minitf.layers.catalog.framing import ZeroPadding2D as ZeroPadding2D
+from minitf.layers.catalog.merging import Add as Add
+from minitf.layers.catalog.merging import Average as Average
+from minitf.layers.catalog.merging import Concatenate as Concatenate
+from minitf.layers.catalog.merging import Maximum as Maximum
+from minitf.layers.catalog.merging import Minimum as Minimum
+from minitf.layers.catalog.merging import Multiply as Multiply
+from minitf.layers.catalog.merging import Subtract as Subtract
+from minitf.layers.catalog.noise import AlphaDropout as AlphaDropout
+from minitf.layers.catalog.noise import Dropout as Dropout
+from minitf.layers.catalog.noise import GaussianDropout as GaussianDropout
+from minitf.layers.catalog.noise import GaussianNoise as GaussianNoise
+from minitf.layers.catalog.noise import SpatialDropout1D as SpatialDropout1D
+from minitf.layers.catalog.noise import SpatialDropout2D as SpatialDropout2D
+from minitf.layers.catalog.nonlinear import ELU as ELU
+from minitf.layers.catalog.nonlinear import Activation as Activation
+from minitf.layers.catalog.nonlinear import LeakyReLU as LeakyReLU
+from minitf.layers.catalog.nonlinear import PReLU as PReLU
+from minitf.layers.catalog.nonlinear import ReLU as ReLU
+from minitf.layers.catalog.nonlinear import Softmax as Softmax
+from minitf.layers.catalog.nonlinear import ThresholdedReLU as ThresholdedReLU
+from minitf.layers.catalog.normalization import BatchNormalization as BatchNormalization
+from minitf.layers.catalog.normalization import LayerNormalization as LayerNormalization
+from minitf.layers.catalog.pooling import AveragePooling1D as AveragePooling1D
+from minitf.layers.catalog.pooling import AveragePooling2D as AveragePooling2D
+from minitf.layers.catalog.pooling import AveragePooling3D as AveragePooling3D
+from minitf.layers.catalog.pooling import GlobalAveragePooling1D as GlobalAveragePooling1D
+from minitf.layers.catalog.pooling import GlobalAveragePooling2D as GlobalAveragePooling2D
+from minitf.layers.catalog.pooling import GlobalMaxPooling1D as GlobalMaxPooling1D
+from minitf.layers.catalog.pooling import GlobalMaxPooling2D as GlobalMaxPooling2D
+from minitf.layers.catalog.pooling import MaxPooling1D as MaxPooling1D
+from minitf.layers.catalog.pooling import MaxPooling2D as MaxPooling2D
+from minitf.layers.catalog.pooling import MaxPooling3D as MaxPooling3D
+from minitf.layers.catalog.recurrent import GRU as GRU
+from minitf.layers.catalog.recurrent import LSTM as LSTM
+from minitf.layers.catalog.recurrent import RNN as RNN
+from minitf.layers.catalog.recurrent import SimpleRNN as SimpleRNN
+from minitf.layers.catalog.reshaping import Flatten as Flatten
+from minitf.layers.catalog.reshaping import Permute as Permute
+from minitf.layers.catalog.reshaping import RepeatVector as RepeatVector
+from minitf.layers.catalog.reshaping import Rescaling as Rescaling
+from minitf.layers.catalog.reshaping import Reshape as Reshape
+from minitf.layers.catalog.sequences import Embedding as Embedding
+from minitf.layers.catalog.sequences import Masking as Masking
+from minitf.layers.catalog.stacked_cells import StackedRNNCells as StackedRNNCells
+from minitf.layers.catalog.transposed import Conv2DTranspose as Conv2DTranspose
+from minitf.layers.catalog.transposed import Conv3DTranspose as Conv3DTranspose
+from minitf.layers.catalog.unrolling import RNNCell as RNNCell
+from minitf.layers.catalog.wrappers import Bidirectional as Bidirectional
+from minitf.layers.catalog.wrappers import TimeDistributed as TimeDistributed
 from minitf.layers.models.network import InputLayer as InputLayer
 from minitf.layers.models.network import input as input
 from minitf.support.javascript import javascript_module as _javascript_module
 
-dense = Dense
 input_layer = InputLayer
+dense = Dense
 
-_javascript_module(__name__)
+activation = Activation
+relu = ReLU
+leaky_relu = LeakyReLU
+prelu = PReLU
+elu = ELU
+thresholded_relu = ThresholdedReLU
+softmax = Softmax
+
+batch_normalization = BatchNormalization
+layer_normalization = LayerNormalization
+
+dropout = Dropout
+spatial_dropout1d = SpatialDropout1D
+spatial_dropout2d = SpatialDropout2D
+alpha_dropout = AlphaDropout
+gaussian_noise = GaussianNoise
+gaussian_dropout = GaussianDropout
+
+flatten = Flatten
+reshape = Reshape
+permute = Permute
+repeat_vector = RepeatVector
+rescaling = Rescaling
+
+add = Add
+subtract = Subtract
+multiply = Multiply
+average = Average
+maximum = Maximum
+minimum = Minimum
+concatenate = Concatenate
+dot = Dot
+
+conv1d = Conv1D
+conv2d = Conv2D
+conv3d = Conv3D
+conv2d_transpose = Conv2DTranspose
+conv3d_transpose = Conv3DTranspose
+
+depthwise_conv2d = DepthwiseConv2D
+separable_conv2d = SeparableConv2D
+
+zero_padding1d = ZeroPadding1D
+zero_padding2d = ZeroPadding2D
+cropping1d = Cropping1D
+cropping2d = Cropping2D
+up_sampling1d = UpSampling1D
+up_sampling2d = UpSampling2D
+
+max_pooling1d = max_pool1d = MaxPooling1D
+max_pooling2d = max_pool2d = MaxPooling2D
+max_pooling3d = max_pool3d = MaxPooling3D
+average_pooling1d = avg_pooling1d = avg_pool1d = AveragePooling1D
+average_pooling2d = avg_pooling2d = avg_pool2d = AveragePooling2D
+average_pooling3d = avg_pooling3d = avg_pool3d = AveragePooling3D
+global_max_pooling1d = global_max_pool1d = GlobalMaxPooling1D
+global_max_pooling2d = global_max_pool2d = GlobalMaxPooling2D
+global_average_pooling1d = GlobalAveragePooling1D
+global_average_pooling2d = GlobalAveragePooling2D
+
+embedding = Embedding
+masking = Masking
+
+rnn = RNN
+simple_rnn = SimpleRNN
+lstm = LSTM
+gru = GRU
+
+simple_rnn_cell = SimpleRNNCell
+lstm_cell = LSTMCell
+gru_cell = GRUCell
+stacked_rnn_cells = StackedRNNCells
+
+bidirectional = Bidirectional
+time_distributed = TimeDistributed
 
 
 def __dir__() -> list[str]:
     """Importing a subpackage makes it an attribute of this one, but it is not a public name."""
     return [name for name, value in globals().items() if not isinstance(value, _ModuleType)]
+
+
+_javascript_module(__name__)

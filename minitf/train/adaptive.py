@@ -56,12 +56,13 @@ class RMSPropOptimizer(Optimizer):
 
     def update(self, value: Tensor, gradient: Tensor, *state: Tensor) -> tuple[Tensor, ...]:
         spread = mean_square = blend(state[0], gradient.square(), self.decay)
-        means = [blend(state[2], gradient, self.decay)] if self.centered else []
-        if means:  # rounding can take the variance of a steady gradient below 0
-            spread = (mean_square - means[0].square()).relu()
+        if self.centered:
+            mean = blend(state[2], gradient, self.decay)
+            spread = (mean_square - mean.square()).relu()  # rounding can take a variance below 0
         step = gradient * self.learning_rate / (spread + self.epsilon).sqrt()
         velocity = state[1] * self.momentum + step
-        return value - velocity, mean_square, velocity, *means
+        after = value - velocity, mean_square, velocity
+        return (*after, mean) if self.centered else after
 
 
 class AdadeltaOptimizer(Optimizer):

@@ -95,13 +95,13 @@ class Optimizer(metaclass=_OptimizerType):
         """
         op, name = "apply_gradients", "variable_gradients"
         gradients: dict[Variable, Tensor] = {}
-        for key, value in as_pairs(variable_gradients, name, op):
+        for key, value in _as_pairs(variable_gradients, name, op):
             if value is not None:
                 variable = self._variable_for(key)
                 gradient = boundary.as_slope(value, variable, f"gradient of {variable.name}", op)
-                gradients[variable] = (
-                    gradients[variable] + gradient if variable in gradients else gradient
-                )
+                if variable in gradients:
+                    gradient = gradients[variable] + gradient
+                gradients[variable] = gradient
         self._step(gradients)
 
     def get_weights(self) -> list[NamedTensor]:
@@ -116,7 +116,7 @@ class Optimizer(metaclass=_OptimizerType):
         State finds its variable by name where that is unambiguous, and else in order of first use.
         """
         self._require_usable("set_weights")
-        pairs = as_pairs(weight_values, "weight_values", "set_weights")
+        pairs = _as_pairs(weight_values, "weight_values", "set_weights")
         weights = [NamedTensor(str(n), as_numeric(w, str(n), "set_weights")) for n, w in pairs]
         if not weights or weights[0].tensor.size != 1 or weights[0].name != "iter":
             got = f"{weights[0].name!r} first" if weights else "an empty list"
@@ -154,9 +154,8 @@ class Optimizer(metaclass=_OptimizerType):
     def _setting(self, value: Any, name: str, below: float = np.inf) -> float:
         number = as_number(value, name, type(self).__name__)
         if not 0 <= number < below:
-            raise bad_argument(
-                type(self).__name__, name, f"be at least 0 and below {below}", number
-            )
+            must = f"be at least 0 and below {below}"
+            raise bad_argument(type(self).__name__, name, must, number)
         return number
 
     def _epsilon(self, epsilon: float | None) -> float:
@@ -257,7 +256,7 @@ def blend(average: Tensor, latest: Tensor, decay: float) -> Tensor:
     return average * decay + latest * (1 - decay)
 
 
-def as_pairs(given: Any, name: str, op: str) -> list[tuple[Any, Any]]:
+def _as_pairs(given: Any, name: str, op: str) -> list[tuple[Any, Any]]:
     """(key, value) pairs from a mapping, from pairs, or from {"name", "tensor"} records."""
     try:
         rows = given.items() if isinstance(given, Mapping) else given

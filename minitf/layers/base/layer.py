@@ -6,29 +6,30 @@ import collections
 import functools
 import inspect
 import re
-import weakref
 from collections.abc import Sequence
 from typing import Any, ClassVar
 
 import numpy as np
 
-from minitf.core.arguments import as_int
 from minitf.core.convert import TensorLike, as_tensor
 from minitf.core.dtypes import FLOATS, as_dtype, defaults
 from minitf.core.errors import bad_argument, describe
 from minitf.core.recorders import Rules
 from minitf.core.tensor import Tensor
+from minitf.layers.base.connected import Connected
 from minitf.layers.base.context import context, masks
 from minitf.layers.base.probing import probe
-from minitf.layers.base.symbolic import Connection, PartialShape, SymbolicTensor, as_list
+from minitf.layers.base.shapes import as_partial_shape, as_tuples
+from minitf.layers.base.symbolic import Connection, PartialShape, SymbolicTensor, as_list, each_of
 from minitf.layers.base.weights import Weighted
 from minitf.layers.settings import logits, regularizers
 from minitf.layers.settings.configs import Configurable
 
-_made: collections.Counter[str] = collections.Counter()
+_BETWEEN_WORDS = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
+_made: collections.Counter[str] = collections.Counter()  # how many layers have each default name
 
 
-class Layer(Weighted, Configurable):
+class Layer(Weighted, Connected, Configurable):
     """The base of all layers. A subclass defines `call`, and makes its weights in `build`.
 
     `input_shape` leaves out the batch, and is needed only by the first layer of a `sequential`.
@@ -68,15 +69,13 @@ class Layer(Weighted, Configurable):
         self.dtype = defaults.float_dtype if dtype is None else as_dtype(dtype, kind)
         if input_shape is not None:
             batch_input_shape = [batch_size, *as_list(input_shape)]
-        self.batch_input_shape = (
-            None
-            if batch_input_shape is None
-            else as_partial_shape(batch_input_shape, "input_shape", kind)
-        )
+        self.batch_input_shape: PartialShape | None = None
+        if batch_input_shape is not None:
+            self.batch_input_shape = as_partial_shape(batch_input_shape, "input_shape", kind)
         self.activity_regularizer = regularizers.get(activity_regularizer)
         self.built = False
         self._first_weights = weights
-        self._connections: list[weakref.ref[Connection]] = []  # weak, since each refers to us
+        self._connections = []
 
     # For subclasses to define
 
@@ -108,7 +107,7 @@ class Layer(Weighted, Configurable):
         outside = context.prefix, context.training, context.losses
         try:
             if not self.built:
-                self._ensure_built(_each(x, lambda t: (None, *t.shape[1:])))
+                self._ensure_built(each_of(x, lambda t: (None, *t.shape[1:])))
             if self._prefixes_weights:
                 context.prefix += f"{self.name}/"
             if training is not None:
@@ -117,7 +116,7 @@ class Layer(Weighted, Configurable):
                 context.losses = self._added_losses = []
             return self._run(x, keywords)
         except (TypeError, ValueError, IndexError) as error:
-            error.add_note(f"in layer {self.name!r}, given shape {_each(x, lambda t: t.shape)}")
+            error.add_note(f"in layer {self.name!r}, given shape {each_of(x, lambda t: t.shape)}")
             raise
         finally:
             context.prefix, context.training, context.losses = outside
@@ -154,16 +153,18 @@ class Layer(Weighted, Configurable):
         """A tensor, or a list of them. Floats from outside take on the layer's precision."""
         if type(x) is Tensor and not x.is_disposed:
             return x
-        if (
-            isinstance(x, (list, tuple))
-            and x
-            and all(hasattr(item, "shape") and not isinstance(item, np.generic) for item in x)
-        ):
+        if isinstance(x, (list, tuple)) and x and all(map(_is_array, x)):
             return [self._as_input(item) for item in x]
-        precision = self.dtype if self.dtype in FLOATS else "float32"
+        precision = self._precision
         tensor = as_tensor(x, "x", self.name, None, precision)
         foreign = not isinstance(x, Tensor) and tensor.dtype in FLOATS and tensor.dtype != precision
         return tensor.cast(precision) if foreign else tensor
+
+    @property
+    def _precision(self) -> str:
+        return self.dtype if self.dtype in FLOATS else "float32"
+
+    # Building
 
     def _ensure_built(self, input_shape: Any, scope: str | None = None) -> None:
         """Call `build`, unless that has been done. A layer builds those within it this way.
@@ -172,8 +173,10 @@ class Layer(Weighted, Configurable):
         """
         if self.built:
             return
+        if scope is None:
+            scope = f"{self.name}/" if self._prefixes_weights else ""
         outside = context.prefix
-        context.prefix += f"{self.name}/" * self._prefixes_weights if scope is None else scope
+        context.prefix += scope
         try:
             with Rules(()):  # initializers are no part of what is being differentiated
                 self.build(input_shape)
@@ -190,7 +193,7 @@ class Layer(Weighted, Configurable):
             raise bad_argument(
                 self.name, "x", "be all symbolic, or not at all", describe(x), TypeError
             )
-        shape = _each(x, lambda t: t.shape)
+        shape = each_of(x, lambda t: t.shape)
         try:
             self._ensure_built(shape)
             if type(self).compute_output_shape is Layer.compute_output_shape:
@@ -200,51 +203,17 @@ class Layer(Weighted, Configurable):
         except (TypeError, ValueError, IndexError) as error:
             error.add_note(f"in layer {self.name!r}, given shape {shape}")
             raise
-        several = (
-            isinstance(output_shape, list)
-            and output_shape
-            and isinstance(output_shape[0], list | tuple)
-        )
-        output_shape = [*map(tuple, output_shape)] if several else tuple(output_shape)
-        dtype = self.dtype if self.dtype in FLOATS else "float32"
-        return self._remember(
-            Connection(self, _each(x, lambda t: t), keywords, output_shape, dtype)
-        )
+        inputs = list(x) if isinstance(x, list | tuple) else x
+        connection = Connection(self, inputs, keywords, as_tuples(output_shape), self._precision)
+        return self._remember(connection)
 
     def _probe(self, shape: Any, dtype: str) -> Any:
         is_ours = type(self).call.__module__.startswith("minitf.")  # which all take an empty batch
-        shape = (
-            [*map(tuple, shape)] if shape and isinstance(shape[0], list | tuple) else tuple(shape)
-        )
         try:
-            return probe(functools.partial(self, training=False), shape, dtype, empty=is_ours)
+            call = functools.partial(self, training=False)
+            return probe(call, as_tuples(shape), dtype, empty=is_ours)
         finally:
             self._added_losses = []
-
-    def _remember(self, connection: Connection) -> Any:
-        self._connections.append(weakref.ref(connection))
-        return connection.output
-
-    def _first_connection(self) -> Connection:
-        for reference in self._connections:
-            if connection := reference():
-                return connection
-        raise ValueError(f"layer {self.name!r} is not part of a model whose input shape is known")
-
-    @property
-    def input(self) -> Any:
-        """The symbolic tensor, or list of them, that the layer was first called on."""
-        return self._first_connection().inputs or self.output
-
-    @property
-    def output(self) -> Any:
-        """What that call returned. Use it to make a model that ends at this layer."""
-        return self._first_connection().output
-
-    @property
-    def output_shape(self) -> Any:
-        """The shape of `output`, or a list of shapes."""
-        return _each(self.output, lambda t: t.shape)
 
     def get_config(self) -> dict[str, Any]:
         """The settings, as data that JSON can hold."""
@@ -262,28 +231,20 @@ class Layer(Weighted, Configurable):
         return f"<{type(self).__name__} {self.name!r}>"
 
 
-def as_partial_shape(shape: Any, name: str, op: str) -> PartialShape:
-    return tuple(
-        None if size is None else as_int(size, name, op, minimum=0) for size in as_list(shape)
-    )
-
-
-def _each(x: Any, function: Any) -> Any:
-    return [function(item) for item in x] if isinstance(x, (list, tuple)) else function(x)
+def _is_array(value: Any) -> bool:
+    return hasattr(value, "shape") and not isinstance(value, np.generic)
 
 
 def _masks_of(x: Any) -> Any:
     if type(x) is Tensor:
         return masks.get(x)
-    found = _each(x, masks.get)
+    found = each_of(x, masks.get)
     return None if all(mask is None for mask in as_list(found)) else found
 
 
 def _default_name(kind: str) -> str:
     """Conv2DTranspose gives conv2d_transpose_1, then conv2d_transpose_2."""
-    stem = re.sub(
-        r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", "_", kind.replace("ReLU", "Relu")
-    ).lower()
+    stem = _BETWEEN_WORDS.sub("_", kind.replace("ReLU", "Relu")).lower()
     _made[stem] += 1
     return f"{stem}_{_made[stem]}"
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 if TYPE_CHECKING:
@@ -63,6 +63,11 @@ class SymbolicTensor:
 
 def as_list(value: Any) -> list[Any]:
     return list(value) if isinstance(value, (list, tuple)) else [value]
+
+
+def each_of(x: Any, function: Callable[[Any], Any]) -> Any:
+    """`function` of `x`, or of each item if it is a list."""
+    return [function(item) for item in x] if isinstance(x, (list, tuple)) else function(x)
 
 
 def one_or_list(values: Sequence[Any]) -> Any:

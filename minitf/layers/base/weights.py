@@ -159,3 +159,10 @@ class Weighted:
         """Dispose of every weight."""
         for variable in self.weights:
             variable.dispose()
+
+
+def configured_weight(layer: Weighted, name: str, shape: Sequence[int], stem: str = "") -> Variable:
+    """A weight with the layer's `<stem>_initializer`, `_regularizer` and `_constraint`."""
+    kinds = ("initializer", "regularizer", "constraint")
+    settings = {kind: getattr(layer, f"{stem or name}_{kind}") for kind in kinds}
+    return layer.add_weight(name, shape, **settings)

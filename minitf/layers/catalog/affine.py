@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import Any
 
 from minitf.core.arguments import as_flag, as_int
-from minitf.core.errors import bad_argument
 from minitf.core.tensor import Tensor
 from minitf.core.variable import Variable
 from minitf.layers.base.layer import Layer
+from minitf.layers.base.shapes import known_size
 from minitf.layers.base.symbolic import PartialShape
+from minitf.layers.base.weights import configured_weight
 from minitf.layers.catalog.dense_step import dense
 from minitf.layers.settings import activations, constraints, initializers, regularizers
 
@@ -44,25 +44,6 @@ class Affine(Layer):
 
     def _add_bias(self, size: int) -> None:
         self.bias = configured_weight(self, "bias", [size]) if self.use_bias else None
-
-
-def configured_weight(layer: Layer, name: str, shape: Sequence[int], stem: str = "") -> Variable:
-    """A weight with the layer's `<stem>_initializer`, `_regularizer` and `_constraint`."""
-    kinds = ("initializer", "regularizer", "constraint")
-    settings = {kind: getattr(layer, f"{stem or name}_{kind}") for kind in kinds}
-    return layer.add_weight(name, shape, **settings)
-
-
-def known_size(layer: Layer, shape: Any, axis: int = -1, rank: int | None = None) -> int:
-    """The size of one axis of the input, which a weight's shape depends on."""
-    if not isinstance(shape[0] if shape else "", int | None):
-        raise bad_argument(layer.name, "x", "be one tensor with a batch axis", f"shape {shape}")
-    if len(shape) < 2 or rank not in (None, len(shape)) or not -len(shape) <= axis < len(shape):
-        must = f"have {rank or 'at least 2'} axes, with the batch first"
-        raise bad_argument(layer.name, "x", must, f"shape {tuple(shape)}")
-    if shape[axis] is None:
-        raise bad_argument(layer.name, "x", f"have a known size on axis {axis}", f"shape {shape}")
-    return int(shape[axis])
 
 
 class Dense(Affine):

@@ -7,30 +7,24 @@ from typing import Any
 
 import numpy as np
 
-from minitf.core.arguments import as_choice, as_flag, as_int, as_number
-from minitf.core.errors import bad_argument, describe
+from minitf.core.arguments import as_choice, as_flag, as_int
 from minitf.core.tensor import Tensor
+from minitf.layers.base.shapes import each_shape, known_size
 from minitf.layers.base.symbolic import as_list
-from minitf.layers.catalog.affine import Affine, configured_weight, known_size
-from minitf.layers.catalog.unrolling import RNNCell, Step, as_layer, output_size, require_states
+from minitf.layers.base.weights import configured_weight
+from minitf.layers.catalog.affine import Affine
+from minitf.layers.catalog.noise import as_rate
+from minitf.layers.catalog.unrolling import RNNCell, Step, require_states, state_shapes
 from minitf.layers.settings import activations, constraints, initializers, regularizers
 from minitf.ops.creation import ones
 from minitf.ops.dropout import dropout as drop
 from minitf.ops.joining import concat
 
-__all__ = [
-    "RNNCell",
-    "SimpleRNNCell", "simple_rnn_cell",
-    "LSTMCell", "lstm_cell",
-    "GRUCell", "gru_cell",
-    "StackedRNNCells", "stacked_rnn_cells",
-]  # fmt: skip
-
 
 class KernelCell(Affine, RNNCell):
     """A cell that works from x @ kernel + bias and h @ recurrent_kernel, where h is its output.
 
-    Each kernel has `blocks` groups of `units` columns, side by side.
+    Each kernel has `_blocks` groups of `units` columns, side by side.
     """
 
     _blocks = 1
@@ -55,13 +49,13 @@ class KernelCell(Affine, RNNCell):
         self.recurrent_initializer = initializers.get(recurrent_initializer)
         self.recurrent_regularizer = regularizers.get(recurrent_regularizer)
         self.recurrent_constraint = constraints.get(recurrent_constraint)
-        self.dropout = _as_rate(dropout, "dropout", kind)
-        self.recurrent_dropout = _as_rate(recurrent_dropout, "recurrent_dropout", kind)
+        self.dropout = as_rate(dropout, "dropout", kind)
+        self.recurrent_dropout = as_rate(recurrent_dropout, "recurrent_dropout", kind)
         self.seed = None if seed is None else as_int(seed, "seed", kind, minimum=0)
         self._seeds = None if seed is None else np.random.default_rng(self.seed)
 
     def build(self, input_shape: Any) -> None:
-        shape = input_shape[0] if isinstance(input_shape[0], list | tuple) else input_shape
+        shape = each_shape(input_shape)[0]
         width = self._blocks * self.units
         self.kernel = configured_weight(self, "kernel", [known_size(self, shape, rank=2), width])
         self.recurrent_kernel = configured_weight(
@@ -86,9 +80,8 @@ class KernelCell(Affine, RNNCell):
             kept = self._noise([batch, self.units], self.recurrent_dropout)
 
         def step(projected: Tensor, states: list[Tensor]) -> tuple[Tensor, list[Tensor]]:
-            states = self._advance(
-                projected, states[0] if kept is None else states[0] * kept, states
-            )
+            h = states[0] if kept is None else states[0] * kept
+            states = self._advance(projected, h, states)
             return states[0], states
 
         return self._project(x), step
@@ -99,8 +92,7 @@ class KernelCell(Affine, RNNCell):
 
     def call(self, inputs: list[Tensor], training: bool = False) -> list[Tensor]:
         x, *states = as_list(inputs)
-        shapes = [(x.shape[0], size) for size in as_list(self.state_size)]
-        require_states(self.name, states, shapes, "states")
+        require_states(self.name, states, state_shapes(self, x.shape[0]), "states")
         projected, step = self._begin(x.expand_dims(1), training)
         output, states = step(projected[:, 0], states)
         return [output, *states]
@@ -224,60 +216,3 @@ class GRUCell(GatedCell):
             recalled = (reset * h) @ self.recurrent_kernel[:, n:]
         candidate = self.activation(projected[:, n:] + recalled)
         return [retain * states[0] + (1 - retain) * candidate]
-
-
-class StackedRNNCells(RNNCell):
-    """Cells that act as one, each feeding the next.
-
-    The last cell's states come first, as in TensorFlow.js. Keras's order is
-    `reverse_state_order=False`. Within a stack, dropout is drawn anew at each step.
-
-    >>> tf.layers.stacked_rnn_cells([tf.layers.gru_cell(4), tf.layers.lstm_cell(3)]).state_size
-    [3, 3, 4]
-    """
-
-    def __init__(
-        self, cells: Sequence[RNNCell], *, reverse_state_order: bool = True, **common: Any
-    ) -> None:
-        super().__init__(**common)
-        op = "stacked_rnn_cells"
-        if not isinstance(cells, list | tuple) or not cells:
-            raise bad_argument(op, "cells", "be a list of cells", describe(cells), TypeError)
-        self.cells: list[RNNCell] = [as_layer(cell, RNNCell, "cells", op) for cell in cells]
-        if len(set(self.cells)) < len(self.cells):
-            raise bad_argument(op, "cells", "each be a different cell", repr(cells))
-        self.reverse_state_order = as_flag(reverse_state_order, "reverse_state_order", op)
-        self.state_size = [n for cell in self._listed() for n in as_list(cell.state_size)]
-        self.output_size = output_size(self.cells[-1])
-
-    def _listed(self) -> list[RNNCell]:
-        """The cells in the order of their states."""
-        return self.cells[::-1] if self.reverse_state_order else self.cells
-
-    def build(self, input_shape: Any) -> None:
-        shape = input_shape[0] if isinstance(input_shape[0], list | tuple) else input_shape
-        for i, cell in enumerate(self.cells):
-            cell._ensure_built(shape, scope=f"RNNCell_{i}/")
-            shape = (shape[0], output_size(cell))
-
-    def call(self, inputs: list[Tensor]) -> list[Tensor]:
-        x, *given = as_list(inputs)
-        require_states(
-            self.name, given, [(x.shape[0], n) for n in as_list(self.state_size)], "states"
-        )
-        states = {cell: [given.pop(0) for _ in as_list(cell.state_size)] for cell in self._listed()}
-        for cell in self.cells:
-            x, *states[cell] = cell([x, *states[cell]])
-        return [x, *(state for own in states.values() for state in own)]
-
-
-def _as_rate(value: Any, name: str, op: str) -> float:
-    if not 0 <= (rate := as_number(value, name, op)) < 1:
-        raise bad_argument(op, name, "be at least 0 and below 1", rate)
-    return rate
-
-
-simple_rnn_cell = SimpleRNNCell
-lstm_cell = LSTMCell
-gru_cell = GRUCell
-stacked_rnn_cells = StackedRNNCells

@@ -9,15 +9,10 @@ from minitf.core.arguments import Ints, as_int
 from minitf.core.errors import bad_argument
 from minitf.core.tensor import Tensor
 from minitf.layers.base.symbolic import PartialShape
-from minitf.layers.catalog.affine import configured_weight
+from minitf.layers.base.weights import configured_weight
 from minitf.layers.catalog.convolutional import SlidingAffine
 from minitf.layers.settings import constraints, initializers, regularizers
 from minitf.ops import convolution
-
-__all__ = [
-    "DepthwiseConv2D", "SeparableConv2D", "depthwise_conv2d", "separable_conv2d",
-]  # fmt: skip
-
 
 # These layers have no weight called kernel, though Keras 2 saves settings for one.
 _KERNEL_SETTINGS = ("kernel_initializer", "kernel_regularizer", "kernel_constraint")
@@ -127,7 +122,3 @@ class SeparableConv2D(_Depthwise):
 
     def _convolve(self, x: Tensor) -> Tensor:
         return convolution.conv2d(self._filter_channels(x), self.pointwise_kernel, 1, "valid")
-
-
-depthwise_conv2d = DepthwiseConv2D
-separable_conv2d = SeparableConv2D

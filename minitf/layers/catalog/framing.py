@@ -11,12 +11,6 @@ from minitf.core.tensor import Tensor
 from minitf.layers.catalog.spatial import Spatial
 from minitf.ops.resizing import resize_bilinear
 
-__all__ = [
-    "Cropping1D", "Cropping2D", "UpSampling1D", "UpSampling2D", "ZeroPadding1D", "ZeroPadding2D",
-    "cropping1d", "cropping2d", "up_sampling1d", "up_sampling2d", "zero_padding1d",
-    "zero_padding2d",
-]  # fmt: skip
-
 
 def _as_margins(value: Any, name: str, layer: Spatial) -> Any:
     """Keras's form: [before, after] for a sequence, and such a pair for each axis of an image."""
@@ -152,11 +146,3 @@ class UpSampling2D(Spatial):
             return _repeated(_repeated(x, 2, columns), 1, rows)
         size = [x.shape[1] * rows, x.shape[2] * columns]
         return resize_bilinear(x, size, half_pixel_centers=self.interpolation != "bilinear")
-
-
-zero_padding1d = ZeroPadding1D
-zero_padding2d = ZeroPadding2D
-cropping1d = Cropping1D
-cropping2d = Cropping2D
-up_sampling1d = UpSampling1D
-up_sampling2d = UpSampling2D

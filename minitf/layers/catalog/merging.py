@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import functools
-import math
+import operator
 from collections.abc import Sequence
 from typing import Any
 
-from minitf.core.arguments import Ints, as_axis, as_flag, as_int, as_ints
+from minitf.core.arguments import as_axis, as_int
 from minitf.core.convert import as_float
 from minitf.core.errors import bad_argument
 from minitf.core.tensor import Tensor
@@ -15,15 +15,11 @@ from minitf.layers.base.layer import Layer
 from minitf.layers.base.symbolic import PartialShape
 from minitf.ops.creation import ones
 from minitf.ops.joining import concat
-from minitf.ops.shapes import move_axis
-
-__all__ = [
-    "Add", "Average", "Concatenate", "Dot", "Maximum", "Minimum", "Multiply", "Subtract", "add",
-    "average", "concatenate", "dot", "maximum", "minimum", "multiply", "subtract",
-]  # fmt: skip
 
 
-class _Merge(Layer):
+class Merge(Layer):
+    """A subclass says how tensors merge, and how their shapes do."""
+
     def _merge(self, xs: list[Tensor]) -> Tensor:
         raise NotImplementedError
 
@@ -47,7 +43,9 @@ class _Merge(Layer):
         known = {size for size in sizes if size is not None and not (stretch and size == 1)}
         if len(known) > 1:
             raise bad_argument(self.name, "x", "have shapes that match", f"shapes {shapes}")
-        return known.pop() if known else None if None in sizes else 1
+        if known:
+            return known.pop()
+        return None if None in sizes else 1
 
 
 def _widened(shape: Any, rank: int) -> Any:
@@ -55,7 +53,7 @@ def _widened(shape: Any, rank: int) -> Any:
     return (shape[0], *[1] * (rank - len(shape)), *shape[1:])
 
 
-class _Elementwise(_Merge):
+class _Elementwise(Merge):
     """The inputs broadcast, and a step is real only if it is so in every input that has a mask."""
 
     def _combine(self, a: Tensor, b: Tensor) -> Tensor:
@@ -80,7 +78,7 @@ class _Elementwise(_Merge):
             for t, m in zip(x, mask)
             if m is not None
         ]
-        return functools.reduce(lambda a, b: a & b, given) if given else None
+        return functools.reduce(operator.and_, given) if given else None
 
 
 class Add(_Elementwise):
@@ -157,7 +155,11 @@ class Minimum(_Elementwise):
         return a.minimum(b)
 
 
-class Concatenate(_Merge):
+def _total(sizes: Sequence[Any]) -> int | None:
+    return None if None in sizes else sum(sizes)
+
+
+class Concatenate(Merge):
     """The inputs end to end along `axis`.
 
     >>> tf.layers.concatenate()([tf.tensor([[1, 4]]), tf.tensor([[3]])])
@@ -180,12 +182,8 @@ class Concatenate(_Merge):
             raise bad_argument(self.name, "x", "have equal ranks", f"shapes {shapes}")
         joined = as_axis(self.axis, len(shapes[0]), self.name)
         return tuple(
-            self._common_size(sizes, shapes)
-            if i != joined
-            else None
-            if None in sizes
-            else sum(sizes)
-            for i, sizes in enumerate(zip(*shapes))
+            _total(sizes) if axis == joined else self._common_size(sizes, shapes)
+            for axis, sizes in enumerate(zip(*shapes))
         )
 
     def compute_mask(self, x: Any, mask: Any) -> Tensor | None:
@@ -194,64 +192,8 @@ class Concatenate(_Merge):
             return None
         rank, joined = given[0].rank, self.axis % x[0].rank
         if joined >= rank:  # more features for the same steps
-            return functools.reduce(lambda a, b: a & b, given)
+            return functools.reduce(operator.and_, given)
         each = [
             ones(t.shape[:rank], "bool") if m is None else m.cast("bool") for t, m in zip(x, mask)
         ]
         return concat(each, joined)
-
-
-class Dot(_Merge):
-    """For each example, the dot product of two inputs along `axes`: one axis, or one for each.
-
-    With `normalize`, it is the cosine of the angle between them.
-
-    >>> tf.layers.dot(axes=1)([tf.tensor([[1, 4]]), tf.tensor([[3, 2]])])
-    Tensor([[11.]], dtype=float32)
-    """
-
-    def __init__(self, axes: Ints, normalize: bool = False, **common: Any) -> None:
-        super().__init__(**common)
-        given = as_ints(axes, "axes", "dot")
-        if len(given) not in (1, 2):
-            raise bad_argument("dot", "axes", "be one axis, or two", axes)
-        self.axes = given[0] if len(given) == 1 else given
-        self.normalize = as_flag(normalize, "normalize", "dot")
-
-    def _summed_axes(self, shapes: Sequence[PartialShape]) -> list[int]:
-        if len(shapes) != 2:
-            raise bad_argument(self.name, "x", "be two tensors", len(shapes))
-        given = [self.axes] * 2 if isinstance(self.axes, int) else self.axes
-        axes = [as_axis(axis, len(shape), self.name, "axes") for axis, shape in zip(given, shapes)]
-        if 0 in axes:
-            raise bad_argument(self.name, "axes", "not be the batch", self.axes)
-        return axes
-
-    def _merged_shape(self, shapes: list[PartialShape]) -> PartialShape:
-        (i, j), (a, b) = self._summed_axes(shapes), shapes
-        self._common_size([a[i], b[j]], shapes)
-        rest = a[1:i] + a[i + 1 :] + b[1:j] + b[j + 1 :]
-        return self._common_size([a[0], b[0]], shapes), *(rest or [1])
-
-    def _merge(self, xs: list[Tensor]) -> Tensor:
-        shapes: list[PartialShape] = [x.shape for x in xs]
-        a, b = map(self._as_rows, xs, self._summed_axes(shapes))
-        shape: Any = self._merged_shape(shapes)
-        return a.matmul(b, transpose_b=True).reshape(shape)
-
-    def _as_rows(self, x: Tensor, axis: int) -> Tensor:
-        """[batch, every other axis, the axis to sum over]."""
-        x = move_axis(as_float(x, "x", self.name), axis, -1)
-        if self.normalize:  # the floor keeps a zero vector at zero
-            x = x * x.square().sum(-1, keep_dims=True).maximum(1e-12).rsqrt()
-        return x.reshape([x.shape[0], math.prod(x.shape[1:-1]), x.shape[-1]])
-
-
-add = Add
-subtract = Subtract
-multiply = Multiply
-average = Average
-maximum = Maximum
-minimum = Minimum
-concatenate = Concatenate
-dot = Dot

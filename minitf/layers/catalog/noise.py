@@ -11,20 +11,22 @@ from minitf.core.convert import as_float
 from minitf.core.errors import bad_argument, describe
 from minitf.core.journal import remembered
 from minitf.core.tensor import Tensor
-from minitf.layers.base.layer import Layer, as_partial_shape
+from minitf.layers.base.layer import Layer
+from minitf.layers.base.shapes import as_partial_shape, checked_shape
 from minitf.layers.base.symbolic import PartialShape
-from minitf.layers.catalog.spatial import as_data_format, checked_shape
+from minitf.layers.catalog.spatial import as_data_format
 from minitf.ops.dropout import dropout as drop
 from minitf.ops.sampling import Seed, random_normal
 
-__all__ = [
-    "AlphaDropout", "Dropout", "GaussianDropout", "GaussianNoise", "SpatialDropout1D",
-    "SpatialDropout2D", "alpha_dropout", "dropout", "gaussian_dropout", "gaussian_noise",
-    "spatial_dropout1d", "spatial_dropout2d",
-]  # fmt: skip
-
-
 SELU_FLOOR = -1.7580993408473766  # what selu tends to, far below zero
+
+
+def as_rate(value: Any, name: str, op: str) -> float:
+    """The share of elements to drop."""
+    rate = as_number(value, name, op)
+    if not 0 <= rate < 1:
+        raise bad_argument(op, name, "be at least 0 and below 1", value)
+    return rate
 
 
 class _Noise(Layer):
@@ -57,13 +59,6 @@ class _Noise(Layer):
         return checked_shape(self, input_shape)
 
 
-def _as_rate(rate: Any, layer: Layer) -> float:
-    share = as_number(rate, "rate", type(layer).__name__)
-    if not 0 <= share < 1:
-        raise bad_argument(type(layer).__name__, "rate", "be at least 0 and below 1", rate)
-    return share
-
-
 class Dropout(_Noise):
     """Zeroes the share `rate` of the elements, and scales up the rest. See `tf.dropout`.
 
@@ -78,7 +73,7 @@ class Dropout(_Noise):
         self, rate: float, noise_shape: Sequence[int | None] | None = None, **common: Any
     ) -> None:
         super().__init__(**common)
-        self.rate = _as_rate(rate, self)
+        self.rate = as_rate(rate, "rate", type(self).__name__)
         self.noise_shape = (
             None if noise_shape is None else as_partial_shape(noise_shape, "noise_shape", "dropout")
         )
@@ -179,16 +174,8 @@ class GaussianDropout(_Noise):
 
     def __init__(self, rate: float, **common: Any) -> None:
         super().__init__(**common)
-        self.rate = _as_rate(rate, self)
+        self.rate = as_rate(rate, "rate", type(self).__name__)
 
     def _disturb(self, x: Tensor, seed: Seed) -> Tensor:
         spread = math.sqrt(self.rate / (1 - self.rate))
         return x * random_normal(x.shape, 1, spread, x.dtype, seed)
-
-
-dropout = Dropout
-spatial_dropout1d = SpatialDropout1D
-spatial_dropout2d = SpatialDropout2D
-alpha_dropout = AlphaDropout
-gaussian_noise = GaussianNoise
-gaussian_dropout = GaussianDropout

@@ -9,16 +9,11 @@ from minitf.core.arguments import Ints, as_axes, as_ints, as_number
 from minitf.core.errors import bad_argument
 from minitf.core.tensor import Tensor
 from minitf.layers.base.layer import Layer
+from minitf.layers.base.shapes import checked_shape, known_size, shape_of
 from minitf.layers.base.symbolic import PartialShape
-from minitf.layers.catalog.affine import configured_weight, known_size
-from minitf.layers.catalog.spatial import checked_shape, shape_of
+from minitf.layers.base.weights import configured_weight
 from minitf.layers.settings import activations, constraints, initializers, regularizers
 from minitf.ops.comparison import where
-
-__all__ = [
-    "Activation", "ELU", "LeakyReLU", "PReLU", "ReLU", "Softmax", "ThresholdedReLU", "activation",
-    "elu", "leaky_relu", "prelu", "relu", "softmax", "thresholded_relu",
-]  # fmt: skip
 
 
 class _ShapeKeeping(Layer):
@@ -193,12 +188,3 @@ class Softmax(_ShapeKeeping):
         if len(axes) == 1:
             return activations.softmax(x, axes[0])
         return (x - x.logsumexp(axes, keep_dims=True)).exp()
-
-
-activation = Activation
-relu = ReLU
-leaky_relu = LeakyReLU
-prelu = PReLU
-elu = ELU
-thresholded_relu = ThresholdedReLU
-softmax = Softmax

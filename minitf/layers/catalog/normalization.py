@@ -11,19 +11,15 @@ from minitf.core.errors import bad_argument
 from minitf.core.recorders import Rules
 from minitf.core.tensor import Tensor
 from minitf.layers.base.layer import Layer
+from minitf.layers.base.shapes import checked_shape, known_size, shape_of
 from minitf.layers.base.symbolic import PartialShape
-from minitf.layers.catalog.affine import configured_weight, known_size
-from minitf.layers.catalog.spatial import checked_shape, shape_of
+from minitf.layers.base.weights import configured_weight
 from minitf.layers.settings import constraints, initializers, regularizers
 from minitf.ops.batch_statistics import moving_average, normalize_by_batch
 from minitf.ops.creation import ones, zeros
 from minitf.ops.fusion import has_fused_kernels
 from minitf.ops.normalization import batch_norm
 from minitf.ops.reductions import moments
-
-__all__ = [
-    "BatchNormalization", "LayerNormalization", "batch_normalization", "layer_normalization",
-]  # fmt: skip
 
 
 class _Normalization(Layer):
@@ -132,11 +128,8 @@ class BatchNormalization(_Normalization):
         x = self._checked(x)
         if not (training and self.trainable and x.size):  # an empty batch has no mean to learn
             return self._normalize(x, self.moving_mean, self.moving_variance)
-        if (
-            self.axis in (-1, x.rank - 1)
-            and x.dtype == self.moving_mean.dtype
-            and has_fused_kernels()
-        ):
+        channels_are_last = self.axis in (-1, x.rank - 1)
+        if channels_are_last and x.dtype == self.moving_mean.dtype and has_fused_kernels():
             return self._train_fused(x)
         y, mean, variance = self._normalize_by_batch(x)
         with Rules(()):  # the averages are no part of what is being differentiated
@@ -182,7 +175,3 @@ class LayerNormalization(_Normalization):
         gamma, beta = self._lined_up(x, self.gamma, self.beta)
         y = y if gamma is None else y * gamma
         return y if beta is None else y + beta
-
-
-batch_normalization = BatchNormalization
-layer_normalization = LayerNormalization

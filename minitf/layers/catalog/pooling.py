@@ -7,20 +7,11 @@ from typing import Any, ClassVar
 from minitf.core.arguments import Ints, as_choice, as_flag
 from minitf.core.convert import as_float
 from minitf.core.tensor import Tensor
+from minitf.layers.base.shapes import shape_of
 from minitf.layers.base.symbolic import PartialShape
-from minitf.layers.catalog.spatial import Spatial, shape_of, window_count
+from minitf.layers.catalog.spatial import Spatial, window_count
 from minitf.ops import pooling
 from minitf.ops.comparison import where
-
-__all__ = [
-    "AveragePooling1D", "AveragePooling2D", "AveragePooling3D", "GlobalAveragePooling1D",
-    "GlobalAveragePooling2D", "GlobalMaxPooling1D", "GlobalMaxPooling2D", "MaxPooling1D",
-    "MaxPooling2D", "MaxPooling3D", "average_pooling1d", "average_pooling2d", "average_pooling3d",
-    "avg_pool1d", "avg_pool2d", "avg_pool3d", "avg_pooling1d", "avg_pooling2d", "avg_pooling3d",
-    "global_average_pooling1d", "global_average_pooling2d", "global_max_pool1d",
-    "global_max_pool2d", "global_max_pooling1d", "global_max_pooling2d", "max_pool1d",
-    "max_pool2d", "max_pool3d", "max_pooling1d", "max_pooling2d", "max_pooling3d",
-]  # fmt: skip
 
 
 class _Pooling(Spatial):
@@ -192,15 +183,3 @@ class GlobalAveragePooling2D(_GlobalAverage):
     """
 
     _rank = 2
-
-
-max_pooling1d = max_pool1d = MaxPooling1D
-max_pooling2d = max_pool2d = MaxPooling2D
-max_pooling3d = max_pool3d = MaxPooling3D
-average_pooling1d = avg_pooling1d = avg_pool1d = AveragePooling1D
-average_pooling2d = avg_pooling2d = avg_pool2d = AveragePooling2D
-average_pooling3d = avg_pooling3d = avg_pool3d = AveragePooling3D
-global_max_pooling1d = global_max_pool1d = GlobalMaxPooling1D
-global_max_pooling2d = global_max_pool2d = GlobalMaxPooling2D
-global_average_pooling1d = GlobalAveragePooling1D
-global_average_pooling2d = GlobalAveragePooling2D

@@ -12,28 +12,22 @@ from minitf.core.errors import bad_argument
 from minitf.core.gradients import stop_gradient
 from minitf.core.tensor import Tensor
 from minitf.layers.base.layer import Layer
+from minitf.layers.base.shapes import each_shape, known_size
 from minitf.layers.base.symbolic import SymbolicTensor, as_list, one_or_list
-from minitf.layers.catalog.affine import known_size
-from minitf.layers.catalog.cells import (
-    GRUCell,
-    KernelCell,
-    LSTMCell,
-    SimpleRNNCell,
-    StackedRNNCells,
-)
+from minitf.layers.catalog.cells import GRUCell, KernelCell, LSTMCell, SimpleRNNCell
+from minitf.layers.catalog.nested import as_layer
+from minitf.layers.catalog.stacked_cells import StackedRNNCells
 from minitf.layers.catalog.unrolling import (
     RNNCell,
-    as_layer,
     output_size,
     require_states,
     run_steps,
+    state_shapes,
 )
 from minitf.layers.settings.configs import setting_names
 from minitf.ops.creation import zeros
 from minitf.ops.joining import stack
 from minitf.runtime.memory import keep
-
-__all__ = ["RNN", "rnn", "SimpleRNN", "simple_rnn", "LSTM", "lstm", "GRU", "gru"]
 
 
 class TakesStates(Layer):
@@ -100,24 +94,23 @@ class Recurrent(TakesStates):
         self.states: list[Tensor] | None = None  #: What a stateful layer holds. None is zeros.
 
     def build(self, input_shape: Any) -> None:
-        shape = input_shape[0] if isinstance(input_shape[0], list | tuple) else input_shape
+        shape = each_shape(input_shape)[0]
         self._features = known_size(self, shape, rank=3)
         self.cell._ensure_built((shape[0], self._features))
         if not self.trainable:
             self.trainable = False  # which freezes the cell too
 
-    def _state_shapes(self, batch: int | None) -> list[Any]:
-        return [(batch, size) for size in as_list(self.cell.state_size)]
-
     def _require_sequence(self, shape: Any) -> None:
-        if known_size(self, shape, rank=3) != getattr(self, "_features", shape[2]) or shape[1] == 0:
-            must = f"have at least one step, of {getattr(self, '_features', shape[2])} features"
+        given = known_size(self, shape, rank=3)
+        features = self._features if self.built else given
+        if given != features or shape[1] == 0:
+            must = f"have at least one step, of {features} features"
             raise bad_argument(self.name, "x", must, f"shape {tuple(shape)}")
 
     def compute_output_shape(self, input_shape: Any) -> Any:
-        shape, *given = input_shape if isinstance(input_shape[0], list | tuple) else [input_shape]
+        shape, *given = each_shape(input_shape)
         self._require_sequence(shape)
-        states = self._state_shapes(shape[0])
+        states = state_shapes(self.cell, shape[0])
         if given and [tuple(each[1:]) for each in given] != [each[1:] for each in states]:
             raise bad_argument(self.name, "initial_state", f"have shapes {states}", given)
         output = (*shape[: 2 if self.return_sequences else 1], output_size(self.cell))
@@ -148,7 +141,7 @@ class Recurrent(TakesStates):
         return one_or_list([y, *states] if self.return_state else [y])
 
     def _first_states(self, given: list[Tensor], x: Tensor) -> list[Tensor]:
-        shapes = self._state_shapes(x.shape[0])
+        shapes = state_shapes(self.cell, x.shape[0])
         if given:
             require_states(self.name, given, shapes, "initial_state")
             return given
@@ -165,7 +158,7 @@ class Recurrent(TakesStates):
             if not self.stateful:
                 raise ValueError(f"reset_states: layer {self.name!r} is not stateful")
             given = as_list(self._as_input(states))
-            shapes = self._state_shapes(given[0].shape[0] if given[0].shape else None)
+            shapes = state_shapes(self.cell, given[0].shape[0] if given[0].shape else None)
             require_states("reset_states", given, shapes, "states")
             # Gradients stop at the start of each batch, and the states outlive any `tidy`.
             states = [keep(stop_gradient(state)) for state in given]
@@ -249,9 +242,3 @@ class GRU(OwnCell):
     """
 
     _cell_class = GRUCell
-
-
-rnn = RNN
-simple_rnn = SimpleRNN
-lstm = LSTM
-gru = GRU

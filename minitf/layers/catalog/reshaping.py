@@ -13,14 +13,10 @@ from minitf.core.convert import as_float, as_tensor
 from minitf.core.errors import bad_argument
 from minitf.core.tensor import Tensor
 from minitf.layers.base.layer import Layer
+from minitf.layers.base.shapes import checked_shape, shape_of
 from minitf.layers.base.symbolic import PartialShape, as_list
-from minitf.layers.catalog.spatial import as_data_format, checked_shape, shape_of
+from minitf.layers.catalog.spatial import as_data_format
 from minitf.ops.shapes import move_axis
-
-__all__ = [
-    "Flatten", "Permute", "RepeatVector", "Rescaling", "Reshape", "flatten", "permute",
-    "repeat_vector", "rescaling", "reshape",
-]  # fmt: skip
 
 
 def _size(shape: PartialShape) -> int | None:
@@ -147,10 +143,3 @@ def _as_numbers(value: Any, name: str) -> float | list[float]:
     if isinstance(value, list | tuple) or (isinstance(value, np.ndarray) and value.ndim):
         return [as_number(item, name, "rescaling") for item in value]
     return as_number(value, name, "rescaling")
-
-
-flatten = Flatten
-reshape = Reshape
-permute = Permute
-repeat_vector = RepeatVector
-rescaling = Rescaling

@@ -12,12 +12,11 @@ from minitf.core.arguments import as_flag, as_int, as_number
 from minitf.core.errors import bad_argument
 from minitf.core.gradients import stop_gradient
 from minitf.core.tensor import Tensor
-from minitf.layers.base.layer import Layer, as_partial_shape
+from minitf.layers.base.layer import Layer
+from minitf.layers.base.shapes import as_partial_shape, sizes_agree
 from minitf.layers.base.symbolic import PartialShape
-from minitf.layers.catalog.affine import configured_weight
+from minitf.layers.base.weights import configured_weight
 from minitf.layers.settings import constraints, initializers, regularizers
-
-__all__ = ["Embedding", "embedding", "Masking", "masking"]
 
 
 class Embedding(Layer):
@@ -49,9 +48,7 @@ class Embedding(Layer):
         super().__init__(**common)
         self.input_dim = as_int(input_dim, "input_dim", "embedding", minimum=1)
         self.output_dim = as_int(output_dim, "output_dim", "embedding", minimum=1)
-        self.embeddings_initializer = initializers.get(
-            "random_uniform" if embeddings_initializer == "uniform" else embeddings_initializer
-        )
+        self.embeddings_initializer = initializers.get(embeddings_initializer)
         self.embeddings_regularizer = regularizers.get(embeddings_regularizer)
         self.embeddings_constraint = constraints.get(embeddings_constraint)
         self.mask_zero = mask_zero is not None and as_flag(mask_zero, "mask_zero", "embedding")
@@ -64,11 +61,11 @@ class Embedding(Layer):
         if self.input_length is None:
             return (*input_shape, self.output_dim)
         given, wanted = input_shape[1:], as_partial_shape(self.input_length, "x", self.name)
-        pairs = list(zip(given, wanted))
-        if len(given) != len(wanted) or any(None not in (a, b) and a != b for a, b in pairs):
+        if not sizes_agree(given, wanted):
             must = f"have the input_length {self.input_length} after its batch axis"
             raise bad_argument(self.name, "x", must, f"shape {tuple(input_shape)}")
-        return (input_shape[0], *(b if a is None else a for a, b in pairs), self.output_dim)
+        lengths = [b if a is None else a for a, b in zip(given, wanted)]
+        return (input_shape[0], *lengths, self.output_dim)
 
     def call(self, x: Tensor) -> Tensor:
         self.compute_output_shape(x.shape)  # which checks the length
@@ -101,7 +98,3 @@ class Masking(Layer):
 
     def compute_mask(self, x: Tensor, mask: Any) -> Tensor:
         return x.not_equal(self.mask_value).any(-1)
-
-
-embedding = Embedding
-masking = Masking

@@ -9,6 +9,7 @@ from minitf.core.arguments import as_choice, as_ints
 from minitf.core.errors import bad_argument
 from minitf.core.tensor import Tensor
 from minitf.layers.base.layer import Layer
+from minitf.layers.base.shapes import checked_shape, shape_of
 from minitf.layers.base.symbolic import PartialShape
 from minitf.ops.shapes import move_axis
 from minitf.ops.window_geometry import LIMIT
@@ -89,20 +90,3 @@ def window_count(length: int, span: int, stride: int, padding: str) -> int:
     """How many places a window takes. With padding, it starts at every stride."""
     starts = length - span + 1 if padding == "valid" else length
     return -(-starts // stride)
-
-
-def shape_of(layer: Layer, x: Any) -> Shape:
-    """The shape of an input that has to be one tensor."""
-    if not isinstance(x, Tensor):
-        raise bad_argument(layer.name, "x", "be one tensor", f"a list of {len(x)}", TypeError)
-    return x.shape
-
-
-def checked_shape(layer: Layer, shape: Any, rank: int | None = None) -> PartialShape:
-    """`shape`, once it is seen to be that of one tensor, with a batch and `rank` axes in all."""
-    if not shape or not isinstance(shape[0], int | None):
-        raise bad_argument(layer.name, "x", "be one tensor with a batch axis", f"shape {shape}")
-    if rank not in (None, len(shape)):
-        must = f"have {rank} axes, with the batch first"
-        raise bad_argument(layer.name, "x", must, f"shape {tuple(shape)}")
-    return tuple(shape)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
-from minitf.core.errors import bad_argument, describe
+from minitf.core.errors import bad_argument
 from minitf.core.tensor import Tensor
 from minitf.layers.base.layer import Layer
 from minitf.layers.base.symbolic import as_list
@@ -46,17 +46,8 @@ def output_size(cell: RNNCell) -> int:
     return int(getattr(cell, "output_size", as_list(cell.state_size)[0]))
 
 
-def as_layer(given: Any, kind: type[Any], name: str, op: str) -> Any:
-    """A layer of this kind, from itself or from what `get_config` wrote for a built-in one."""
-    if isinstance(given, dict):
-        from minitf import layers  # which imports this module
-
-        found = vars(layers).get(str(given.get("class_name")))
-        if isinstance(found, type) and issubclass(found, Layer):
-            given = found.from_config(given.get("config", {}))
-    if not isinstance(given, kind):
-        raise bad_argument(op, name, f"be a tf.layers.{kind.__name__}", describe(given), TypeError)
-    return given
+def state_shapes(cell: RNNCell, batch: int | None) -> list[Any]:
+    return [(batch, size) for size in as_list(cell.state_size)]
 
 
 def require_states(op: str, states: Sequence[Tensor], shapes: Sequence[Any], name: str) -> None:

@@ -10,15 +10,14 @@ from minitf.core.errors import bad_argument
 from minitf.core.tensor import Tensor
 from minitf.layers.base.context import context, masks
 from minitf.layers.base.layer import Layer
+from minitf.layers.base.shapes import each_shape, is_several
 from minitf.layers.base.symbolic import as_list, one_or_list
+from minitf.layers.catalog.nested import as_layer
 from minitf.layers.catalog.recurrent import Recurrent, TakesStates
-from minitf.layers.catalog.unrolling import as_layer
 from minitf.layers.models.network import Network
 from minitf.layers.settings import logits
 from minitf.layers.settings.configs import as_plain
 from minitf.ops.joining import concat
-
-__all__ = ["Bidirectional", "bidirectional", "TimeDistributed", "time_distributed"]
 
 _MERGES: dict[str | None, Any] = {
     "concat": lambda a, b: [concat([a, b], -1)],
@@ -74,19 +73,17 @@ class Bidirectional(TakesStates):
 
     def _each_with(self, states: list[Any]) -> list[tuple[Recurrent, list[Any]]]:
         """Each direction's layer, and its share of the states."""
-        counts = [
-            len(as_list(x.cell.state_size)) for x in (self.forward_layer, self.backward_layer)
-        ]
-        if len(states) not in (0, sum(counts)):
-            must = f"be {sum(counts)} states, the forward layer's first"
+        first = len(as_list(self.forward_layer.cell.state_size))
+        count = first + len(as_list(self.backward_layer.cell.state_size))
+        if len(states) not in (0, count):
+            must = f"be {count} states, the forward layer's first"
             raise bad_argument(self.name, "initial_state", must, len(states))
-        first = counts[0]
         return [(self.forward_layer, states[:first]), (self.backward_layer, states[first:])]
 
     def compute_output_shape(self, input_shape: Any) -> Any:
-        shape, *given = input_shape if isinstance(input_shape[0], list | tuple) else [input_shape]
+        shape, *given = each_shape(input_shape)
         found = [layer.compute_output_shape([shape, *own]) for layer, own in self._each_with(given)]
-        (a, *a_states), (b, *b_states) = [s if isinstance(s, list) else [s] for s in found]
+        (a, *a_states), (b, *b_states) = map(each_shape, found)
         if self.merge_mode not in ("concat", None) and a != b:
             must = f"give shape {a}, to be merged by {self.merge_mode!r}"
             raise bad_argument(self.name, "backward_layer", must, f"shape {b}")
@@ -148,7 +145,7 @@ class TimeDistributed(Layer):
         self.layer = layer
 
     def _one_step(self, shape: Any) -> Any:
-        if len(shape) < 3 or isinstance(shape[0], list | tuple):
+        if len(shape) < 3 or is_several(shape):
             must = "be one tensor of shape (batch, steps, ...), with at least 3 axes"
             raise bad_argument(self.name, "x", must, f"shape {shape}")
         return (None, *shape[2:])
@@ -163,8 +160,7 @@ class TimeDistributed(Layer):
 
     def compute_output_shape(self, input_shape: Any) -> Any:
         found = self.layer.compute_output_shape(self._one_step(input_shape))
-        shapes = found if isinstance(found[0], list | tuple) else [found]
-        return one_or_list([(*input_shape[:2], *shape[1:]) for shape in shapes])
+        return one_or_list([(*input_shape[:2], *shape[1:]) for shape in each_shape(found)])
 
     def call(self, x: Tensor, mask: Tensor | None = None) -> Any:
         self._one_step([t.shape for t in x] if isinstance(x, list) else x.shape)
@@ -182,7 +178,3 @@ class TimeDistributed(Layer):
             elif mask is not None:
                 masks.put(outputs[-1], mask)
         return one_or_list(outputs)
-
-
-bidirectional = Bidirectional
-time_distributed = TimeDistributed

@@ -103,14 +103,7 @@ class Model(Network):
             validation = self._checked("fit", x, y, sample_weight).split(share)[1]
             examples = examples.split(share)[0]
         elif validation_data is not None:
-            if not isinstance(validation_data, list | tuple) or len(validation_data) not in (2, 3):
-                must = "be (x, y) or (x, y, sample_weight)"
-                raise bad_argument("fit", "validation_data", must, describe(validation_data))
-            try:
-                validation = self._checked("fit", *validation_data)
-            except (TypeError, ValueError) as error:
-                error.add_note("in validation_data")
-                raise
+            validation = self._checked_validation(validation_data)
         training = Training(self, stepper, examples, validation, batch_size, shuffle)
         return training.run(span, callbacks, verbose)
 
@@ -179,7 +172,7 @@ class Model(Network):
         stepper = self._compiled(op)
         examples = as_examples(self, stepper.outputs, op, *data)
         shapes = [(None, *x.shape[1:]) for x in examples.inputs]
-        if self._layers:
+        if self._layers:  # a `sequential` can make its graph from the shapes alone
             self._ensure_built(one_or_list(shapes))
         for shape, declared in zip(shapes, self.inputs):
             self._require_fit(shape, declared)
@@ -188,6 +181,16 @@ class Model(Network):
                 if None not in y.shape[1:]:
                     objective.fitted(labels, (examples.size, *y.shape[1:]), op)  # type: ignore[arg-type]
         return examples
+
+    def _checked_validation(self, validation_data: Any) -> Examples:
+        if not isinstance(validation_data, list | tuple) or len(validation_data) not in (2, 3):
+            must = "be (x, y) or (x, y, sample_weight)"
+            raise bad_argument("fit", "validation_data", must, describe(validation_data))
+        try:
+            return self._checked("fit", *validation_data)
+        except (TypeError, ValueError) as error:
+            error.add_note("in validation_data")
+            raise
 
     if not TYPE_CHECKING:  # or a type checker would accept an assignment to any name
 

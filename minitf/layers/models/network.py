@@ -10,7 +10,15 @@ from minitf.core.dtypes import FLOATS
 from minitf.core.errors import bad_argument, describe
 from minitf.core.tensor import Tensor
 from minitf.layers.base.layer import Layer
-from minitf.layers.base.symbolic import Connection, SymbolicTensor, as_list, in_order, one_or_list
+from minitf.layers.base.shapes import each_shape, sizes_agree
+from minitf.layers.base.symbolic import (
+    Connection,
+    PartialShape,
+    SymbolicTensor,
+    as_list,
+    in_order,
+    one_or_list,
+)
 from minitf.layers.models.plan import Plan
 
 
@@ -24,6 +32,7 @@ class InputLayer(Layer):
         self.built = True
 
     def _start(self) -> SymbolicTensor:
+        """A symbolic tensor that comes from nowhere."""
         assert self.batch_input_shape is not None
         return self._remember(Connection(self, [], {}, self.batch_input_shape, self.dtype))  # type: ignore[no-any-return]
 
@@ -44,9 +53,8 @@ def input(
     """
     if shape is not None and batch_shape is not None:
         raise bad_argument("input", "batch_shape", "be left out if shape is given", batch_shape)
-    return InputLayer(
-        input_shape=shape, batch_input_shape=batch_shape, name=name, dtype=dtype
-    )._start()
+    layer = InputLayer(input_shape=shape, batch_input_shape=batch_shape, name=name, dtype=dtype)
+    return layer._start()
 
 
 class Network(Layer):
@@ -68,9 +76,8 @@ class Network(Layer):
                 self.trainable = False  # which freezes the layers too
 
     def _set_graph(self, inputs: list[SymbolicTensor], outputs: list[SymbolicTensor]) -> None:
-        if len(set(inputs)) < len(inputs) or not all(
-            isinstance(x._connection.layer, InputLayer) for x in inputs
-        ):
+        are_starts = all(isinstance(x._connection.layer, InputLayer) for x in inputs)
+        if not are_starts or len(set(inputs)) < len(inputs):
             raise bad_argument("model", "inputs", "each be a different tf.input", repr(inputs))
         connections = in_order(outputs, inputs)
         if missing := [c.layer.name for c in connections if not c.sources]:
@@ -133,13 +140,10 @@ class Network(Layer):
             x = x.cast(declared.dtype)
         return x  # type: ignore[no-any-return]
 
-    def _require_fit(self, shape: Sequence[int | None], declared: SymbolicTensor) -> None:
+    def _require_fit(self, shape: PartialShape, declared: SymbolicTensor) -> None:
         if shape[1:] == declared.shape[1:] and len(shape) == len(declared.shape):
-            return
-        sizes = zip(shape[1:], declared.shape[1:])
-        if len(shape) != len(declared.shape) or any(
-            None not in (a, b) and a != b for a, b in sizes
-        ):
+            return  # the usual case, and the quickest to test
+        if len(shape) != len(declared.shape) or not sizes_agree(shape[1:], declared.shape[1:]):
             must = f"have shape {declared.shape}, with the batch first"
             raise bad_argument(self.name, declared.name, must, f"shape {tuple(shape)}")
 
@@ -153,7 +157,7 @@ class Network(Layer):
     def compute_output_shape(self, input_shape: Any) -> Any:
         if not self.inputs:
             return self._probe(input_shape, "float32")
-        shapes = input_shape if isinstance(input_shape[0], list | tuple) else [input_shape]
+        shapes = each_shape(input_shape)
         if len(shapes) != len(self.inputs):
             raise bad_argument(self.name, "x", f"be {len(self.inputs)} inputs", len(shapes))
         known = dict(zip(self.inputs, map(tuple, shapes)))
@@ -166,12 +170,7 @@ class Network(Layer):
             found = connection.layer.compute_output_shape(
                 given if isinstance(connection.inputs, list) else given[0]
             )
-            known.update(
-                zip(
-                    as_list(connection.output),
-                    found if isinstance(connection.output, list) else [found],
-                )
-            )
+            known.update(zip(as_list(connection.output), each_shape(found)))
         return one_or_list([known[y] for y in self.outputs])
 
     def __getstate__(self) -> dict[str, Any]:

@@ -15,6 +15,8 @@ from minitf.layers.models.network import InputLayer, Network, distinctly_named
 class Sequential(Model):
     """A stack of layers. Its weights exist once it knows its input's shape, or has been called."""
 
+    _shape_was_guessed = False  # from the first data that it met, as none was declared
+
     def __init__(self, layers: Iterable[Layer | SymbolicTensor] = (), **common: Any) -> None:
         super().__init__(**common)
         if isinstance(layers, Layer) or not isinstance(layers, Iterable):
@@ -66,8 +68,6 @@ class Sequential(Model):
                 x = _through(layer, x)
             self._set_graph([start], [x])
             self._shape_was_guessed = True
-
-    _shape_was_guessed = False
 
     def _require_fit(self, shape: Any, declared: SymbolicTensor) -> None:
         if not self._shape_was_guessed:  # else a longer sequence may be fine; the layers will say

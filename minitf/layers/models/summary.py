@@ -29,13 +29,7 @@ def summary_lines(model: Network) -> list[str]:
         kind = type(layer).__name__ + ("" if layer.trainable else " (frozen)")
         row = [layer.name, kind, " ".join(shapes) or "?", f"{layer.count_params():,}"]
         rows.append([*map(printable, row), "" if is_chain else printable(sources)])
-    widths = [max(map(len, column)) for column in zip(*rows)]
-    heading, *body = [
-        "  ".join(
-            f"{cell:{side}{width}}" for cell, side, width in zip(row, "<<<><", widths)
-        ).rstrip()
-        for row in rows
-    ]
+    heading, *body = _aligned(rows, sides="<<<><")
     rule = "-" * max(map(len, [heading, *body]))
     total, trainable = model.count_params(), sum(v.size for v in model.trainable_variables)
     return [
@@ -45,3 +39,9 @@ def summary_lines(model: Network) -> list[str]:
         f"Trainable params: {trainable:,}",
         f"Non-trainable params: {total - trainable:,}",
     ]
+
+
+def _aligned(rows: list[list[str]], sides: str) -> list[str]:
+    """A line for each row. Each column keeps to the left, "<", or to the right, ">"."""
+    formats = [f"{side}{max(map(len, column))}" for side, column in zip(sides, zip(*rows))]
+    return ["  ".join(map(format, row, formats)).rstrip() for row in rows]

@@ -4,55 +4,17 @@ from __future__ import annotations
 
 import math
 
-import numpy as np
-
-from minitf.backends.interface import Shape
-from minitf.core.convert import TensorLike, as_alike, as_float, as_real
-from minitf.core.dtypes import FLOATS
+from minitf.core.convert import TensorLike, as_float, as_real
 from minitf.core.errors import bad_argument
 from minitf.core.tensor import Tensor
 from minitf.layers.settings import logits
+from minitf.layers.settings.labels import as_classes, paired
 from minitf.ops import losses
 from minitf.ops.comparison import where
 from minitf.ops.creation import one_hot
 
 EPSILON = 1e-7
 EACH = losses.Reduction.NONE
-
-
-def as_labels(labels: Tensor, shape: Shape, op: str, name: str = "y_true") -> Tensor:
-    """Labels for predictions of `shape`. Left alone, n against n x 1 would broadcast to n x n."""
-    if labels.shape == shape:
-        return labels
-    if (*labels.shape, 1) == shape or labels.shape == (*shape, 1):
-        return labels.reshape(shape)
-    got = f"shape {labels.shape}"
-    if labels.shape in (shape[:-1], (*shape[:-1], 1)):
-        got += ". For class numbers, use sparse_categorical_crossentropy or tf.one_hot"
-    raise bad_argument(op, name, f"have the shape of the predictions, {shape}", got)
-
-
-def as_classes(labels: Tensor, shape: Shape, op: str, name: str = "y_true") -> Tensor:
-    """An int32 class number for each row of predictions of `shape`."""
-    if not shape or labels.shape not in (shape[:-1], (*shape[:-1], 1)):
-        hint = ". For one-hot labels, use categorical_crossentropy" * (labels.shape == shape)
-        must = f"be class numbers of shape {shape[:-1]}"
-        raise bad_argument(op, name, must, f"shape {labels.shape}{hint}")
-    numbers = labels.numpy()
-    valid = (numbers >= 0) & (numbers < shape[-1])
-    if labels.dtype in FLOATS:
-        valid &= numbers == np.floor(numbers)
-    if not valid.all():
-        must = f"be whole numbers from 0 to {shape[-1] - 1}"
-        raise bad_argument(op, name, must, numbers[~valid][0].item())
-    labels = labels if labels.shape == shape[:-1] else labels.reshape(shape[:-1])
-    return labels if labels.dtype == "int32" else labels.cast("int32")
-
-
-def paired(y_true: TensorLike, y_pred: TensorLike, op: str) -> tuple[Tensor, Tensor]:
-    """Floats of one shape and dtype."""
-    wanted, found = as_alike(op, as_float, y_true=y_true, y_pred=y_pred)
-    return as_labels(wanted, found.shape, op), found
 
 
 def mean_squared_error(y_true: TensorLike, y_pred: TensorLike) -> Tensor:

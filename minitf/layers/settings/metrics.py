@@ -13,7 +13,7 @@ from minitf.core.arguments import as_int
 from minitf.core.convert import TensorLike, as_float, as_real, as_tensor
 from minitf.core.tensor import Tensor
 from minitf.layers.settings import losses
-from minitf.layers.settings.losses import as_classes, paired
+from minitf.layers.settings.labels import as_classes, paired
 
 
 def binary_accuracy(y_true: TensorLike, y_pred: TensorLike, threshold: float = 0.5) -> Tensor:
@@ -69,9 +69,8 @@ def sparse_top_k_categorical_accuracy(y_true: TensorLike, y_pred: TensorLike, k:
     classes = as_classes(as_real(y_true, "y_true", op), found.shape, op)
     right = found.gather(classes.expand_dims(-1), -1, classes.rank)
     rivals = (found > right).cast("int32").sum(-1)
-    return ((rivals < as_int(k, "k", op, minimum=1)) & ~right.squeeze(-1).is_nan()).cast(
-        found.dtype
-    )
+    is_near_the_top = rivals < as_int(k, "k", op, minimum=1)
+    return (is_near_the_top & ~right.squeeze(-1).is_nan()).cast(found.dtype)  # NaN has no rivals
 
 
 def precision(y_true: TensorLike, y_pred: TensorLike) -> Tensor:

@@ -6,15 +6,12 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-import numpy as np
-
-from minitf.core.arguments import as_number
-from minitf.core.convert import as_float, as_real, from_array
+from minitf.core.convert import as_real
 from minitf.core.errors import bad_argument, describe
 from minitf.core.tensor import Tensor
 from minitf.layers.base.symbolic import as_list
 from minitf.layers.models.network import Network
-from minitf.layers.training.objectives import for_each_output
+from minitf.layers.training.weighting import is_a_batch, sample_weights, with_class_weights
 from minitf.ops.sampling import draw
 
 
@@ -29,7 +26,9 @@ class Examples(NamedTuple):
 
     def rows(self, picks: slice | Tensor) -> Examples:
         def pick(x: Any) -> Any:
-            return None if x is None else x[picks] if isinstance(picks, slice) else x.gather(picks)
+            if x is None:
+                return None
+            return x[picks] if isinstance(picks, slice) else x.gather(picks)
 
         return Examples(*([pick(x) for x in part] for part in self))
 
@@ -89,14 +88,10 @@ def as_examples(
     _require_rows(labels, count, "y", op)
     weights: list[Tensor | None] = [None] * len(outputs)
     if sample_weight is not None:
-        weights = _sample_weights(sample_weight, outputs, op)
+        weights = sample_weights(sample_weight, outputs, op)
         _require_rows([w for w in weights if w is not None], count, "sample_weight", op)
     if class_weight is not None:
-        by_output = not isinstance(class_weight, Mapping) or set(class_weight) & set(outputs)
-        tables = class_weight if by_output else [class_weight] * len(outputs)
-        for i, table in enumerate(for_each_output(tables, outputs, "class_weight", op)):
-            if table is not None:
-                weights[i] = _product(weights[i], _class_weights(table, labels[i], op))
+        weights = with_class_weights(weights, class_weight, labels, outputs, op)
     return Examples(inputs, labels, weights)
 
 
@@ -107,15 +102,11 @@ def _one_each(given: Any, names: Sequence[str], name: str, op: str) -> list[Any]
         return [given[key] for key in names]
     is_list = isinstance(given, (list, tuple))
     if len(names) == 1:
-        is_wrapped = is_list and len(given) == 1 and _is_a_batch(given[0])
+        is_wrapped = is_list and len(given) == 1 and is_a_batch(given[0])
         return [given[0] if is_wrapped else given]
     if not is_list or len(given) != len(names):
         raise bad_argument(op, name, f"be a list or a dict, for {names}", describe(given))
     return list(given)
-
-
-def _is_a_batch(value: Any) -> bool:
-    return bool(getattr(value, "shape", ()))
 
 
 def _require_rows(tensors: Sequence[Tensor], count: int, name: str, op: str) -> None:
@@ -123,43 +114,3 @@ def _require_rows(tensors: Sequence[Tensor], count: int, name: str, op: str) -> 
         if x.shape[:1] != (count,):
             must = f"have a row for each of the {count} examples"
             raise bad_argument(op, name, must, f"shape {x.shape}")
-
-
-def _sample_weights(given: Any, outputs: list[str], op: str) -> list[Tensor | None]:
-    is_flat = isinstance(given, (list, tuple)) and (
-        not any(each is None or np.ndim(each) for each in given[:1])
-        or (len(outputs) == 1 and len(given) > 1)
-        or (len(outputs) == 1 and not _is_a_batch(given[0]))
-    )
-    name = "sample_weight"
-    weights: list[Tensor | None] = []
-    for each in [given] * len(outputs) if is_flat else for_each_output(given, outputs, name, op):
-        w = None if each is None else as_float(each, name, op)
-        if w is not None and not np.isfinite(w.numpy()).all():
-            raise bad_argument(op, name, "be finite", "NaN or infinity")
-        weights.append(w.squeeze(-1) if w is not None and w.shape[1:] == (1,) else w)
-    return weights
-
-
-def _class_weights(table: Any, labels: Tensor, op: str) -> Tensor:
-    """The weight of each example's class. Labels with a last axis of several are one-hot."""
-    if not isinstance(table, Mapping):
-        must = "be a dict from class numbers to weights"
-        raise bad_argument(op, "class_weight", must, describe(table), TypeError)
-    classes = labels.numpy()
-    if classes.ndim > 1:
-        is_one_hot = classes.shape[-1] > 1 and np.allclose(classes.sum(-1), 1, atol=1e-3)
-        if is_one_hot or classes.shape[-1] == 1:
-            classes = classes.argmax(-1) if is_one_hot else classes[..., 0]
-    known = {int(k) if isinstance(k, str) and k.isdecimal() else k: w for k, w in table.items()}
-    present, places = np.unique(classes, return_inverse=True)
-    if missing := [label for label in present.tolist() if label not in known]:
-        raise bad_argument(op, "class_weight", "cover every class", f"none for {missing[:8]}")
-    weights = np.array([as_number(known[label], "class_weight", op) for label in present.tolist()])
-    if not np.isfinite(weights).all():
-        raise bad_argument(op, "class_weight", "be finite", table)
-    return from_array(weights[places].reshape(classes.shape))
-
-
-def _product(a: Tensor | None, b: Tensor) -> Tensor:
-    return b if a is None else (a.transpose() * b.transpose()).transpose()  # batch axes line up

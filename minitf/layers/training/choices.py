@@ -86,8 +86,11 @@ def unreduced(function: Function) -> Function:
 
 
 def _yes_above(loss: Function, y_pred: Tensor) -> float | None:
-    known = [threshold for function, threshold in _YES_ABOVE.items() if function is loss]
-    return known[0] if known else 0.5 if y_pred.shape[-1] == 1 else None
+    """Where a prediction turns to yes, or None if the question is which class."""
+    for known, threshold in _YES_ABOVE.items():
+        if known is loss:  # and no lookup, since a user's loss need not be hashable
+            return threshold
+    return 0.5 if y_pred.shape[-1] == 1 else None
 
 
 def _accuracy(y_true: Tensor, y_pred: Tensor, loss: Function) -> Tensor:

@@ -13,7 +13,7 @@ from minitf.core.tensor import Tensor
 from minitf.layers.base.context import masks
 from minitf.layers.base.symbolic import as_list
 from minitf.layers.settings import logits, losses
-from minitf.layers.settings.losses import as_classes, as_labels
+from minitf.layers.settings.labels import as_classes, as_labels
 from minitf.layers.training.choices import LOSSES, Function, as_loss, as_metric, unreduced
 from minitf.ops import losses as loss_ops
 from minitf.ops.comparison import where

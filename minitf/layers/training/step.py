@@ -42,14 +42,16 @@ class Stepper:
     def __init__(self, objectives: list[Objective]) -> None:
         self.objectives = objectives
         self.outputs = [objective.output for objective in objectives]
-        several = len(objectives) > 1
-        names = [f"{output}_loss" for output in self.outputs if several]
-        names += [f"{o.output}_" * several + m.name for o in objectives for m in o.metrics]
+        if len(objectives) == 1:
+            names = [metric.name for metric in objectives[0].metrics]
+        else:
+            names = [f"{output}_loss" for output in self.outputs]
+            names += [f"{o.output}_{metric.name}" for o in objectives for metric in o.metrics]
         self.names = distinct(["loss", *names])
         metrics = [metric for objective in objectives for metric in objective.metrics]
         self._results = [metric.pooled.result if metric.pooled else ratio for metric in metrics]
-        self._graph: object = None
-        self._read: set[Tensor] = set()
+        self._graph: object = None  # the model's calls, as of the last `survey`
+        self._read: set[Tensor] = set()  # the variables that the last step read
 
     def survey(self, model: Network) -> None:
         """Walk the layers for their weights, which is too slow to do at every step."""
@@ -124,7 +126,8 @@ class Stepper:
             terms.append(regularizer(variable))
         sums: Sums = [(sum(map(Tensor.item, terms)) * batch.size, batch.size)]
         scores: Sums = []
-        for objective, output, y, weights in zip(self.objectives, outputs, *batch[1:]):
+        each = zip(self.objectives, outputs, batch.labels, batch.weights)
+        for objective, output, y, weights in each:
             pair = objective.pair(y, output, op)
             loss, count = objective.cost(*pair, weights)
             terms.append(loss if objective.weight == 1 else loss * objective.weight)
