@@ -1,5 +1,6 @@
 import copy
 import gc
+import inspect
 import pickle
 
 import numpy as np
@@ -159,3 +160,60 @@ def test_explain_folds_a_model_by_layer():
     steps = tf.explain(lambda x: model(x), tf.ones([1, 3])).steps
     paths = {tuple((g.kind, g.label) for g in step.groups) for step in steps}
     assert paths == {(("layer", "net"), ("layer", name)) for name in ("hidden", "own")}
+
+
+class TwoParts(tf.layers.Layer):
+    """Has one part from the start, and makes another as it is built."""
+
+    def __init__(self, **common):
+        super().__init__(**common)
+        self.early = dense(3, name="early")
+
+    def build(self, input_shape):
+        self.late = dense(2, name="late")
+        self.late.build((None, 3))
+
+    def call(self, x):
+        return self.late(self.early(x))
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: dense(2, name="a"),
+        lambda: tf.layers.batch_normalization(name="a"),  # whose build calls its parent's
+        lambda: tf.layers.lstm(2, name="a"),
+        lambda: tf.sequential([dense(2, name="a")]),
+    ],
+)
+def test_building_by_hand_makes_the_weights_once(make):
+    x, by_hand, by_call = tf.ones([1, 4, 3]), make(), make()
+    by_hand.build((None, 4, 3))
+    first = by_hand.weights
+    by_hand.build((None, 4, 3))
+    by_hand(x), by_call(x)
+    assert list(map(id, by_hand.weights)) == list(map(id, first))
+    assert [w.name for w in first] == [w.name for w in by_call.weights]
+
+
+def test_a_layer_builds_its_parts_under_its_own_name():
+    block = TwoParts(name="b")
+    block(tf.ones([1, 4]))
+    names = ["b/early/kernel", "b/early/bias", "b/late/kernel", "b/late/bias"]
+    assert [w.name for w in block.weights] == names
+
+
+def test_freezing_reaches_parts_that_came_later():
+    from_the_start, afterwards, partly = TwoParts(trainable=False), TwoParts(), TwoParts()
+    afterwards.trainable = partly.trainable = False
+    partly.early.trainable = True
+    for block in from_the_start, afterwards, partly:
+        block(tf.ones([1, 4]))
+    assert from_the_start.trainable_variables == afterwards.trainable_variables == []
+    assert len(partly.early.trainable_variables) == 2
+
+
+@pytest.mark.parametrize("name", ["layers", "train", "datasets"])
+def test_a_namespace_lists_none_of_its_files(name):
+    namespace = getattr(tf, name)
+    assert [n for n in dir(namespace) if inspect.ismodule(getattr(namespace, n))] == []

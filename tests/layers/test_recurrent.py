@@ -61,7 +61,7 @@ each_kind = pytest.mark.parametrize(("make", "step", "count"), KINDS.values(), i
 
 
 def randomized(layer, shape=X.shape):
-    layer._ensure_built((None, *shape[1:]))
+    layer.build((None, *shape[1:]))
     rng = np.random.default_rng(1)
     layer.set_weights([rng.normal(size=w.shape) for w in layer.weights])
     return layer
@@ -285,3 +285,13 @@ def test_freezing_reaches_the_layers_within(make):
 def test_mistakes_are_named(mistake, message):
     with pytest.raises((TypeError, ValueError), match=message):
         mistake()
+
+
+def test_seeded_dropout_is_the_same_under_a_checkpoint():
+    def gradient(wrap):
+        tf.set_seed(0)
+        layer = L.lstm(3, dropout=0.5, recurrent_dropout=0.5, seed=1)
+        layer.build(X.shape)
+        return tf.grad(wrap(lambda x: layer(x, training=True).sum()))(X.astype("float32")).numpy()
+
+    np.testing.assert_allclose(gradient(tf.checkpoint), gradient(lambda f: f), rtol=1e-5)

@@ -7,21 +7,20 @@ import functools
 import inspect
 import re
 from collections.abc import Sequence
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
 from minitf.core.convert import TensorLike, as_tensor
 from minitf.core.dtypes import FLOATS, as_dtype, defaults
 from minitf.core.errors import bad_argument, describe
-from minitf.core.recorders import Rules
 from minitf.core.tensor import Tensor
+from minitf.layers.base.building import Buildable
 from minitf.layers.base.connected import Connected
 from minitf.layers.base.context import context, masks
 from minitf.layers.base.probing import probe
 from minitf.layers.base.shapes import as_partial_shape, as_tuples
 from minitf.layers.base.symbolic import Connection, PartialShape, SymbolicTensor, as_list, each_of
-from minitf.layers.base.weights import Weighted
 from minitf.layers.settings import logits, regularizers
 from minitf.layers.settings.configs import Configurable
 
@@ -29,7 +28,7 @@ _BETWEEN_WORDS = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
 _made: collections.Counter[str] = collections.Counter()  # how many layers have each default name
 
 
-class Layer(Weighted, Connected, Configurable):
+class Layer(Buildable, Connected, Configurable):
     """The base of all layers. A subclass defines `call`, and makes its weights in `build`.
 
     `input_shape` leaves out the batch, and is needed only by the first layer of a `sequential`.
@@ -47,7 +46,6 @@ class Layer(Weighted, Connected, Configurable):
     """
 
     supports_masking = False  #: Whether the steps of its output are those of its input.
-    _prefixes_weights: ClassVar[bool] = True  # a model's name is no part of its weights' names
 
     def __init__(
         self,
@@ -61,7 +59,7 @@ class Layer(Weighted, Connected, Configurable):
         activity_regularizer: Any = None,
         weights: Sequence[TensorLike] | None = None,
     ) -> None:
-        super().__init__(trainable)
+        super().__init__(trainable, weights)
         kind = type(self).__name__
         if not isinstance(name, str | None):
             raise bad_argument(kind, "name", "be text", describe(name), TypeError)
@@ -73,14 +71,9 @@ class Layer(Weighted, Connected, Configurable):
         if batch_input_shape is not None:
             self.batch_input_shape = as_partial_shape(batch_input_shape, "input_shape", kind)
         self.activity_regularizer = regularizers.get(activity_regularizer)
-        self.built = False
-        self._first_weights = weights
         self._connections = []
 
-    # For subclasses to define
-
-    def build(self, input_shape: Any) -> None:
-        """Make the weights. The shape starts with the batch; several inputs give a list."""
+    # For subclasses to define, along with `build`
 
     def call(self, *args: Any, **keywords: Any) -> Any:
         """The output. It is also given `training` and `mask`, if it has those parameters."""
@@ -163,28 +156,6 @@ class Layer(Weighted, Connected, Configurable):
     @property
     def _precision(self) -> str:
         return self.dtype if self.dtype in FLOATS else "float32"
-
-    # Building
-
-    def _ensure_built(self, input_shape: Any, scope: str | None = None) -> None:
-        """Call `build`, unless that has been done. A layer builds those within it this way.
-
-        `scope` takes the place of "name/" in the names of the new weights.
-        """
-        if self.built:
-            return
-        if scope is None:
-            scope = f"{self.name}/" if self._prefixes_weights else ""
-        outside = context.prefix
-        context.prefix += scope
-        try:
-            with Rules(()):  # initializers are no part of what is being differentiated
-                self.build(input_shape)
-                if self._first_weights is not None:
-                    self.set_weights(self._first_weights)
-        finally:
-            context.prefix = outside
-        self.built, self._first_weights = True, None
 
     # Joining a graph
 

@@ -29,6 +29,7 @@ class Weighted:
 
     name: str
     dtype: str
+    _was_thawed = False  # whether `trainable` was last assigned True
 
     def __init__(self, trainable: bool) -> None:
         self._own_weights: dict[Variable, Weight] = {}
@@ -125,7 +126,7 @@ class Weighted:
         for record in self._weight_records():
             record.variable.trainable = flag and record.learned
         for layer in self._family():
-            layer._trainable = flag
+            layer._trainable = layer._was_thawed = flag
 
     @property
     def losses(self) -> list[Tensor]:

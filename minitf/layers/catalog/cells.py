@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from minitf.core.arguments import as_choice, as_flag, as_int
+from minitf.core.journal import remembered
 from minitf.core.tensor import Tensor
 from minitf.layers.base.shapes import each_shape, known_size
 from minitf.layers.base.symbolic import as_list
@@ -87,7 +88,9 @@ class KernelCell(Affine, RNNCell):
         return self._project(x), step
 
     def _noise(self, shape: list[int], rate: float) -> Tensor:
-        seed = None if self._seeds is None else int(self._seeds.integers(2**31))
+        seed = None
+        if seeds := self._seeds:  # remembered, for a checkpointed call that runs again
+            seed = remembered(("seed", self), lambda: int(seeds.integers(2**31)))
         return drop(ones(shape, self.kernel.dtype), rate, seed=seed)
 
     def call(self, inputs: list[Tensor], training: bool = False) -> list[Tensor]:

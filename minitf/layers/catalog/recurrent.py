@@ -97,8 +97,6 @@ class Recurrent(TakesStates):
         shape = each_shape(input_shape)[0]
         self._features = known_size(self, shape, rank=3)
         self.cell._ensure_built((shape[0], self._features))
-        if not self.trainable:
-            self.trainable = False  # which freezes the cell too
 
     def _require_sequence(self, shape: Any) -> None:
         given = known_size(self, shape, rank=3)

@@ -68,8 +68,6 @@ class Bidirectional(TakesStates):
     def build(self, input_shape: Any) -> None:
         self.forward_layer._ensure_built(input_shape)
         self.backward_layer._ensure_built(input_shape)
-        if not self.trainable:
-            self.trainable = False  # which freezes the layers within
 
     def _each_with(self, states: list[Any]) -> list[tuple[Recurrent, list[Any]]]:
         """Each direction's layer, and its share of the states."""
@@ -155,8 +153,6 @@ class TimeDistributed(Layer):
         if isinstance(self.layer, Network):
             context.prefix = ""  # `_ensure_built` puts it back
         self.layer._ensure_built(self._one_step(input_shape), scope="")
-        if not self.trainable:
-            self.trainable = False  # which freezes the layer within
 
     def compute_output_shape(self, input_shape: Any) -> Any:
         found = self.layer.compute_output_shape(self._one_step(input_shape))

@@ -62,12 +62,11 @@ class Sequential(Model):
         """Make the weights for inputs of this shape, which starts with the batch."""
         if not self._layers:
             raise ValueError(f"{self.name} has no layers")
-        if not self.inputs:
-            x = start = self._new_input(input_shape, self._layers[0].dtype)
-            for layer in self._layers:
-                x = _through(layer, x)
-            self._set_graph([start], [x])
-            self._shape_was_guessed = True
+        x = start = self._new_input(input_shape, self._layers[0].dtype)
+        for layer in self._layers:
+            x = _through(layer, x)
+        self._set_graph([start], [x])
+        self._shape_was_guessed = True
 
     def _require_fit(self, shape: Any, declared: SymbolicTensor) -> None:
         if not self._shape_was_guessed:  # else a longer sequence may be fine; the layers will say
