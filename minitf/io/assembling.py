@@ -256,7 +256,7 @@ def _modest(x: SymbolicTensor) -> SymbolicTensor:
 def _count_calls(layer: Any, known: dict[Layer, int]) -> int:
     """Models that each call the one within twice would make a short file take for ever."""
     if layer not in known:
-        within = [c.layer for c in getattr(layer, "connections", ())]
+        within = [c.layer for c in getattr(layer, "_calls", ())]
         within = within or [part for part in layer._parts() if isinstance(part, Layer)]
         known[layer] = 1 + sum(_count_calls(part, known) for part in within)
     return known[layer]
