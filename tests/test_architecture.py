@@ -75,7 +75,7 @@ def test_imports_point_down():
 
 
 def test_numpy_is_the_only_dependency():
-    optional = {("minitf.cli.images", "PIL")}
+    optional = {("minitf.cli.reading.images", "PIL")}
     imports = {(module, name.split(".")[0]) for module, name in IMPORTS} - optional
     assert {name for _, name in imports} - sys.stdlib_module_names == {"minitf", "numpy"}
 

@@ -71,7 +71,7 @@ def _shuffled(count: int) -> tf.Tensor:
 
 def _new_page(text: str) -> Path:
     path = Path(text)
-    if path.suffix.lower() not in (".html", ".htm") or not path.parent.is_dir() or path.is_dir():
+    if path.suffix.lower() != ".html" or not path.parent.is_dir() or path.is_dir():
         raise argparse.ArgumentTypeError(f"must be an .html file in a folder that exists: {text!r}")
     return path
 

@@ -15,7 +15,7 @@ from minitf.support.text import encodable, printable
 def _source_file(text: str) -> Path:
     if Path(text).suffix.lower() not in (".c", ".py"):
         raise argparse.ArgumentTypeError(f"must end in .c or .py, but got {text!r}")
-    return Path(text)
+    return Path(text).expanduser()
 
 
 def _c_name(text: str) -> str:

@@ -9,17 +9,18 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from minitf.io.graph.attributes import PartialShape, fits
+
 Array: TypeAlias = NDArray[Any]
-Shape: TypeAlias = tuple[int | None, ...]  # None for a size that the model leaves open
 
 
 class Port(NamedTuple):
     name: str
-    shape: Shape | None  # with the batch axis; None if even the rank is open
+    shape: PartialShape  # with the batch axis
     dtype: str
 
     @property
-    def example_shape(self) -> Shape | None:
+    def example_shape(self) -> PartialShape:
         return None if self.shape is None else self.shape[1:]
 
     @property
@@ -33,10 +34,7 @@ class Port(NamedTuple):
 
     def fits(self, shape: tuple[int, ...]) -> bool:
         """Whether one example may have this shape."""
-        wanted = self.example_shape
-        return wanted is None or (
-            len(shape) == len(wanted) and all(w in (None, n) for w, n in zip(wanted, shape))
-        )
+        return fits(shape, self.example_shape)
 
     def arrange(self, shape: tuple[int, ...]) -> tuple[int, ...] | None:
         """The shape to give an example, which may be flat or lack its one channel; or None."""
@@ -87,17 +85,6 @@ def distinct(names: Iterable[str]) -> list[str]:
             candidate = f"{name} ({count})"
         seen[candidate] = None
     return list(seen)
-
-
-def labels_of(model: Any) -> list[str]:
-    """The names of the classes, from the model's metadata. A sound model calls them wordLabels."""
-    labels = model.metadata.get("labels", model.metadata.get("wordLabels"))
-    return distinct(map(str, labels)) if isinstance(labels, list) else []
-
-
-def is_teachable_machine_image(model: Any) -> bool:
-    default = "@teachablemachine/image" if "tmVersion" in model.metadata else None
-    return bool(model.metadata.get("packageName", default) == "@teachablemachine/image")
 
 
 def split_name(argument: str, inputs: list[Port]) -> tuple[Port | None, str]:

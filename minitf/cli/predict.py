@@ -15,9 +15,11 @@ import numpy as np
 import minitf as tf
 from minitf.cli import reports
 from minitf.cli.arguments import UsageError, add_model, positive, whole
-from minitf.cli.examples import Source, sources
-from minitf.cli.ports import Array, Port, labels_of, ports, split_name
+from minitf.cli.ports import Array, Port, distinct, ports, split_name
+from minitf.cli.reading.files import InputFile, files_at
 from minitf.cli.streams import ProgressBar, destination
+from minitf.io.metadata import METADATA_FILE, labels_of
+from minitf.io.sources import MODEL_FILE
 from minitf.layers.base.symbolic import as_list, one_or_list
 
 # Unless it is told otherwise, a batch has at most this many examples, and this many values.
@@ -68,10 +70,10 @@ def run(options: argparse.Namespace) -> None:
     model = tf.load_model(options.model)
     inputs = ports(model.inputs)
     files = [  # for each input of the model
-        [source for path in paths for source in sources(path, port, model, options)]
+        [file for path in paths for file in files_at(path, port, model, options)]
         for port, paths in zip(inputs, _assign(options.inputs, inputs))
     ]
-    counts = [sum(source.size for source in group) for group in files]
+    counts = [sum(file.size for file in group) for group in files]
     if len(set(counts)) > 1:
         each = ", ".join(f"{port.name!r} has {n}" for port, n in zip(inputs, counts))
         raise ValueError(f"each input needs the same number of examples, but {each}")
@@ -80,11 +82,11 @@ def run(options: argparse.Namespace) -> None:
     shown = next((group for group in files if group[0].is_image), files[0])
     layout = reports.Layout(
         outputs=[port.name for port in ports(model.outputs)],
-        labels=labels_of(model),
-        files=[str(source.path) for source in shown] if shown[1:] or shown[0].is_image else [],
-        is_numbered=not all(source.is_image for source in shown),
+        labels=distinct(labels_of(model)),
+        files=[str(file.path) for file in shown] if shown[1:] or shown[0].is_image else [],
+        is_numbered=not all(file.is_image for file in shown),
     )
-    origins = ((str(source.path), i + 1) for source in shown for i in range(source.size))
+    origins = ((str(file.path), i + 1) for file in shown for i in range(file.size))
     with destination(options.output) as out, ProgressBar(counts[0], out) as progress:
         outputs = progress.track(_predictions(model, inputs, files, options.batch_size))
         results = (reports.Result(*origin, y) for y, origin in zip(outputs, origins))
@@ -113,24 +115,24 @@ def _assign(arguments: list[str], inputs: list[Port]) -> list[list[Path]]:
     raise UsageError(f"this model has {len(inputs)} inputs: give a file for each, as {names}")
 
 
-def _refuse_overwriting(output: Path | None, model: Path, files: list[list[Source]]) -> None:
+def _refuse_overwriting(output: Path | None, model: Path, files: list[list[InputFile]]) -> None:
     if output is None or not output.exists():
         return
     folder = model if model.is_dir() else model.parent
-    read = [model, folder / "model.json", folder / "metadata.json"]
-    read += [source.path for group in files for source in group]
+    read = [model, folder / MODEL_FILE, folder / METADATA_FILE]
+    read += [file.path for group in files for file in group]
     if any(path.exists() and output.samefile(path) for path in read):
         raise UsageError(f"--output {output} would replace a file that is being read")
 
 
 def _predictions(
-    model: Any, inputs: list[Port], files: list[list[Source]], batch_size: int | None
+    model: Any, inputs: list[Port], files: list[list[InputFile]], batch_size: int | None
 ) -> Iterator[list[Array]]:
     """The outputs for each example."""
     fixed = next((port.shape[0] for port in inputs if port.shape and port.shape[0]), None)
     if any(port.shape == () for port in inputs):
         batch_size = 1  # a scalar has no batch axis
-    streams = [itertools.chain.from_iterable(map(Source.examples, group)) for group in files]
+    streams = [itertools.chain.from_iterable(map(InputFile.examples, group)) for group in files]
     # Only examples of one shape can share a batch.
     for shapes, alike in itertools.groupby(zip(*streams), lambda xs: [x.shape for x in xs]):
         fitting = BATCH_VALUES // max(1, sum(map(math.prod, shapes)))

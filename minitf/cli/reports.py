@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 import math
 import re
-import unicodedata
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
@@ -13,6 +12,7 @@ import numpy as np
 
 from minitf.cli.ports import Array
 from minitf.support.text import printable
+from minitf.visual.text import columns
 
 TABLE_VALUES = 12  # a table sums up an output that has more
 NUMBER_WIDTH = 7  # a sign, a point and five digits
@@ -53,7 +53,7 @@ class Layout(NamedTuple):
             keys["label"] = "" if best is None else self.labels[best]
         return keys
 
-    def columns(self, result: Result, output: int) -> list[str]:
+    def headings(self, result: Result, output: int) -> list[str]:
         """A name for each value of an output."""
         if output == 0 and self.is_labelled(result):
             return self.labels
@@ -69,7 +69,7 @@ def _best(scores: Array) -> int | None:
 
 def table(layout: Layout, results: Iterable[Result], is_file: bool) -> Iterator[str]:
     widest = {"file": layout.files, "label": layout.labels}
-    text_widths = {k: max(map(_width, map(printable, [k, *v]))) for k, v in widest.items()}
+    text_widths = {k: max(map(columns, map(printable, [k, *v]))) for k, v in widest.items()}
     heading: list[str] = []
     is_abridged = False
     for result in results:
@@ -81,7 +81,7 @@ def table(layout: Layout, results: Iterable[Result], is_file: bool) -> Iterator[
         if (names := [name for name, _ in cells]) != heading:
             heading = names
             # Words go to the left, which a negative width stands for.
-            widths = [max(_width(printable(name)), NUMBER_WIDTH) for name in names]
+            widths = [max(columns(printable(name)), NUMBER_WIDTH) for name in names]
             widths[: len(keys)] = [-text_widths.get(key, -len(key)) for key in keys]
             yield _table_line(heading, widths)
         yield _table_line([value for _, value in cells], widths)
@@ -97,7 +97,7 @@ def _table_cells(layout: Layout, result: Result, output: int) -> list[tuple[str,
     if is_alone and not is_labelled and y.ndim == 1 and y.size > 1 and y.dtype.kind == "f":
         cells.append(("argmax", str(_best(y)).replace("None", "")))
     if y.size <= TABLE_VALUES:
-        names = layout.columns(result, output)
+        names = layout.headings(result, output)
         if is_alone and not is_labelled and y.size > 1:
             names = [column.removeprefix(name) for column in names]
         return cells + list(zip(names, map(_rounded, y.ravel().tolist())))
@@ -120,18 +120,10 @@ def _rounded(value: Any) -> str:
     return f"{value:.{max(0, 5 - whole_digits)}f}"
 
 
-def _width(text: str) -> int:
-    """Columns on a terminal, where a Chinese character takes two and an accent none."""
-    if text.isascii():
-        return len(text)
-    spacing = [c for c in text if unicodedata.category(c) not in ("Mn", "Me")]
-    return sum(1 + (unicodedata.east_asian_width(c) in "WF") for c in spacing)
-
-
 def _table_line(cells: list[str], widths: list[int]) -> str:
     padded = []
     for cell, width in zip(map(printable, cells), widths):
-        space = " " * (abs(width) - _width(cell))
+        space = " " * (abs(width) - columns(cell))
         padded.append(cell + space if width < 0 else space + cell)
     return "  ".join(padded).rstrip() + "\n"
 
@@ -163,7 +155,7 @@ def as_csv(layout: Layout, results: Iterable[Result], is_file: bool) -> Iterator
         keys, shapes = layout.keys(result), [y.shape for y in result.outputs]
         if first_shapes is None:
             first_shapes = shapes
-            names = [name for i in range(len(shapes)) for name in layout.columns(result, i)]
+            names = [name for i in range(len(shapes)) for name in layout.headings(result, i)]
             # Without a byte order mark, Excel takes a file to be in the system's old encoding.
             needs_mark = is_file and not all(map(str.isascii, [*names, *layout.files]))
             yield "\ufeff" * needs_mark + ",".join(map(_csv_cell, [*keys, *names])) + "\n"

@@ -6,7 +6,8 @@ import argparse
 
 import minitf as tf
 from minitf.cli.arguments import add_model
-from minitf.cli.ports import labels_of, ports
+from minitf.cli.ports import ports
+from minitf.io.metadata import labels_of
 from minitf.support.text import encodable, printable
 
 

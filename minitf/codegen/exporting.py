@@ -10,10 +10,8 @@ The stages, each in a file of its own:
 
 from __future__ import annotations
 
-import os
 import re
 from collections.abc import Callable, Iterable
-from pathlib import Path
 from typing import Any
 
 from minitf.codegen.c_file import c_source
@@ -22,11 +20,13 @@ from minitf.codegen.program import Program
 from minitf.codegen.python_file import python_source
 from minitf.core import boundary, trees
 from minitf.core.convert import as_numeric
-from minitf.core.errors import bad_argument, describe
+from minitf.core.errors import bad_argument
 from minitf.core.recorders import Rules
 from minitf.core.tensor import Tensor
+from minitf.io.graph.feeding import as_input, by_name
 from minitf.io.graph.graph_model import GraphModel
-from minitf.io.graph.nodes import parse_port
+from minitf.io.metadata import labels_of
+from minitf.io.paths import PathLike, as_path
 from minitf.layers.base.symbolic import one_or_list
 from minitf.layers.models.model import Model
 from minitf.layers.training.batches import as_inputs
@@ -36,7 +36,7 @@ from minitf.support.files import write_atomically
 def export(
     model_or_function: Callable[..., Any],
     example_inputs: Any,
-    path: str | os.PathLike[str],
+    path: PathLike,
     *,
     prefix: str = "",
 ) -> None:
@@ -57,9 +57,8 @@ def export(
     [2.0, 4.0, 6.0]
     """
     boundary.require_function(model_or_function, "export", "model_or_function")
-    if not isinstance(path, str | os.PathLike):
-        raise bad_argument("export", "path", "be a path", describe(path), TypeError)
-    suffix = Path(path).suffix.lower()
+    file = as_path(path, "path", "export")
+    suffix = file.suffix.lower()
     if suffix not in (".c", ".py"):
         raise bad_argument("export", "path", "end in .c or .py", repr(str(path)))
     if not isinstance(prefix, str) or not re.fullmatch(r"([A-Za-z][A-Za-z0-9_]*)?", prefix):
@@ -70,7 +69,7 @@ def export(
         program = _program_of(model_or_function, example_inputs)
     prefix = prefix and prefix.removesuffix("_") + "_"
     source = c_source(program, prefix) if suffix == ".c" else python_source(program)
-    write_atomically(Path(path), source)
+    write_atomically(file, source)
 
 
 def _program_of(f: Callable[..., Any], examples: Any) -> Program:
@@ -79,10 +78,8 @@ def _program_of(f: Callable[..., Any], examples: Any) -> Program:
         program = capture(lambda *xs: f(one_or_list([*xs]), training=False), inputs, {})
         names = [declared.name for declared in f.inputs]
     elif isinstance(f, GraphModel):
-        feeds = f._feeds(examples, "export")
-        declared = [parse_port(info.source).node for info in f.inputs]
-        names = [name for name in dict.fromkeys([*declared, *feeds]) if name in feeds]
-        inputs = _copies(feeds[name] for name in names)
+        feeds = _graph_inputs(f, examples)
+        names, inputs = list(feeds), _copies(feeds.values())
         program = capture(lambda *xs: f.predict(dict(zip(names, xs))), inputs, f.weights)
     else:
         is_several = isinstance(examples, tuple) or (
@@ -93,10 +90,18 @@ def _program_of(f: Callable[..., Any], examples: Any) -> Program:
     if names:
         program.inputs = dict(zip(names, program.inputs.values()))
     program.title = str(getattr(f, "name", None) or getattr(f, "__name__", type(f).__name__))
-    metadata = getattr(f, "metadata", None)
-    if isinstance(metadata, dict) and isinstance(metadata.get("labels"), list):
-        program.labels = [str(label) for label in metadata["labels"]]
+    program.labels = labels_of(f)
     return program
+
+
+def _graph_inputs(model: GraphModel, examples: Any) -> dict[str, Tensor]:
+    """By name, in the model's order."""
+    given = by_name(examples, model.inputs, "export", "example_inputs")
+    declared = {info.name: info for info in model.inputs}
+    if unknown := [name for name in given if name not in declared]:
+        must = f"name inputs among {list(declared)}"
+        raise bad_argument("export", "example_inputs", must, repr(unknown[0]))
+    return {n: as_input(given[n], info, "export") for n, info in declared.items() if n in given}
 
 
 def _copies(examples: Iterable[Any]) -> list[Any]:

@@ -8,3 +8,8 @@ from minitf.support.javascript import javascript_module as _javascript_module
 __all__ = ["load_weights", "save_weights"]
 
 _javascript_module(__name__)
+
+
+def __dir__() -> list[str]:
+    """Importing a module of this package makes it an attribute, but it is not a public name."""
+    return [*__all__, "limits"]

@@ -9,14 +9,13 @@ from minitf.core.errors import bad_argument, describe
 from minitf.core.recorders import Rules
 from minitf.io.decoding import read_weights
 from minitf.io.documents import blaming, field, require_known_version
+from minitf.io.metadata import metadata_beside
 from minitf.io.paths import PathLike, as_path
-from minitf.io.sources import MODEL_FILE, Source, opened
+from minitf.io.sources import MODEL_FILE, opened
 
 if TYPE_CHECKING:
     from minitf.io.graph.graph_model import GraphModel
     from minitf.layers.models.model import Model
-
-METADATA_FILE = "metadata.json"
 
 
 def load_model(
@@ -70,7 +69,7 @@ def _load(op: str, path: PathLike, custom_objects: Any, wanted: str | None) -> A
         must = "map names to classes and functions"
         raise bad_argument(op, "custom_objects", must, describe(custom), TypeError)
     with opened(as_path(path, "path", op), MODEL_FILE) as source, Rules(()):
-        metadata = _metadata_beside(source)
+        metadata = metadata_beside(source)
         with blaming(source.label):
             document = source.read_json(source.main)
             require_known_version(document)
@@ -79,20 +78,14 @@ def _load(op: str, path: PathLike, custom_objects: Any, wanted: str | None) -> A
             if wanted not in (None, kind):
                 raise ValueError(f"it is a {kind} model, so open it with load_model")
             model: Any
-            if kind == "graph":
+            if kind == "graph":  # each kind is slow to import, so only one is
                 from minitf.io.graph.graph_model import GraphModel
 
                 model = GraphModel(document, read_weights(source, document).model)
             else:
-                from minitf.io.assembling import layers_model
+                from minitf.io.layered.assembling import layers_model
 
                 model = layers_model(source, document, custom)
     own = document.get("userDefinedMetadata")
     model.metadata = metadata | (own if isinstance(own, dict) else {})
     return model
-
-
-def _metadata_beside(source: Source) -> dict[str, Any]:
-    """Teachable Machine keeps the labels of the outputs here."""
-    with blaming(f"{source.label}: {METADATA_FILE}"):
-        return source.read_json(METADATA_FILE) if source.find(METADATA_FILE) else {}

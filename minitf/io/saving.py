@@ -8,14 +8,14 @@ from typing import Any
 
 from minitf.core.arguments import as_flag
 from minitf.core.recorders import Rules
-from minitf.io.assembling import Assembler
-from minitf.io.describing import Describer, require_json
 from minitf.io.documents import blaming, listed
 from minitf.io.encoding import as_quantization, encode
+from minitf.io.layered.assembling import Assembler
+from minitf.io.layered.describing import Describer, require_json
+from minitf.io.layered.portability import warn_of_differences
+from minitf.io.layered.training_state import describe_training, optimizer_state
 from minitf.io.paths import PathLike, as_path
-from minitf.io.portability import warn_of_differences
 from minitf.io.sources import MODEL_FILE
-from minitf.io.training_state import describe_training, optimizer_state
 from minitf.io.writing import write
 from minitf.layers.models.model import Model
 
@@ -49,8 +49,8 @@ def save_model(
             for name, value in optimizer_state(model):  # never quantised: it spans too many scales
                 weights.append(encode(name, value))
                 weights[-1].entry["group"] = "optimizer"
-        if metadata := getattr(model, "metadata", None):
-            require_json(metadata, "model.metadata")
-            document["userDefinedMetadata"] = metadata
+        if model.metadata:
+            require_json(model.metadata, "model.metadata")
+            document["userDefinedMetadata"] = model.metadata
         warn_of_differences(model)
         write(path, MODEL_FILE, document, weights)

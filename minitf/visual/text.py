@@ -14,8 +14,11 @@ from minitf.support.text import clipped
 
 
 def columns(text: str) -> int:
-    """How wide `text` is in a fixed-width font, where an East Asian character takes two."""
-    return len(text) + sum(unicodedata.east_asian_width(c) in "WF" for c in text if c > "\u10ff")
+    """Its width in a fixed-width font, where a Chinese character takes two and an accent none."""
+    if text.isascii():
+        return len(text)
+    spacing = [c for c in text if unicodedata.category(c) not in ("Mn", "Me")]
+    return sum(1 + (unicodedata.east_asian_width(c) in "WF") for c in spacing)
 
 
 def show_shape(shape: Shape) -> str:

@@ -49,3 +49,10 @@ def test_prefix(minitf):
     save_echo(2)
     minitf("export m out.c --prefix digits")
     assert "void digits_predict(" in Path("out.c").read_text()
+
+
+@pytest.mark.parametrize("key", ["labels", "wordLabels"])
+def test_the_labels_are_those_that_predict_shows(minitf, key):
+    save_echo(2, **{key: ["yes", "no"]})
+    minitf("export m out.py")
+    assert runpy.run_path("out.py")["LABELS"] == ["yes", "no"]

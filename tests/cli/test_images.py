@@ -10,9 +10,9 @@ import pytest
 from PIL import Image, ImageCms, ImageOps
 
 import minitf as tf
-from minitf import cli
-from minitf.cli import images
+from minitf.cli import reading
 from minitf.cli.ports import Port
+from minitf.cli.reading import images
 from tests.cli.models import save_echo
 from tests.visual.test_page import browser  # noqa: F401
 
@@ -117,8 +117,8 @@ def test_faults_are_named(minitf):
 def test_without_pillow(minitf, monkeypatch):
     save_echo(2, 2, 3)
     noise(2, 2).save("x.png")
-    monkeypatch.delattr(cli, "images")
-    monkeypatch.delitem(sys.modules, "minitf.cli.images")
+    monkeypatch.delattr(reading, "images")
+    monkeypatch.delitem(sys.modules, "minitf.cli.reading.images")
     monkeypatch.setitem(sys.modules, "PIL", None)
     assert 'pip install ".[images]"' in minitf.error("predict m x.png")
 

@@ -78,3 +78,11 @@ def test_standard_output_by_name_adds_to_a_log(minitf):
         subprocess.run(command, stdout=log, check=True, timeout=60)
         log.seek(0)
         assert log.read() == "earlier\nexample,y\n1,2.0\n"
+
+
+def test_an_option_must_be_spelled_in_full(minitf):
+    assert "--ep" in minitf.error("demo --ep 1", 2)
+
+
+def test_a_page_that_could_not_be_saved_is_wrong_usage(minitf):
+    assert "must be an .html file" in minitf.error("demo --explain step.htm", 2)

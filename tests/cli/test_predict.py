@@ -10,7 +10,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from minitf.cli import examples, main
+from minitf.cli import main
+from minitf.cli.reading import files
 from tests.cli.models import save_echo, save_graph, save_pair
 
 
@@ -33,7 +34,7 @@ def counting(*shape):
     ],
 )
 def test_shapes(minitf, monkeypatch, declared, given, read):
-    monkeypatch.setattr(examples, "WINDOW_BYTES", 50)
+    monkeypatch.setattr(files, "WINDOW_BYTES", 50)
     save_echo(*declared)
     np.save("x.npy", counting(*given).astype(">i2", order="F"))
     assert minitf.values("m x.npy --batch-size 3") == counting(*read).tolist()
@@ -162,7 +163,7 @@ def test_a_terminal_gets_a_bar_that_is_then_erased(minitf, monkeypatch, capsys):
 
 @pytest.mark.parametrize("name", ["x.npy", "x.csv"])
 def test_memory_does_not_grow_with_the_file(minitf, monkeypatch, name):
-    monkeypatch.setattr(examples, "WINDOW_BYTES", 10_000)
+    monkeypatch.setattr(files, "WINDOW_BYTES", 10_000)
     save_echo(20)
 
     def peak(rows):
@@ -177,3 +178,9 @@ def test_memory_does_not_grow_with_the_file(minitf, monkeypatch, name):
 
     small = peak(500)
     assert peak(3000) - small < 2500 * 20 * 4 / 2  # half of the extra rows, as float32
+
+
+def test_a_range_of_columns_that_runs_backwards_is_not_ignored(minitf):
+    save_echo(1)
+    Path("x.csv").write_text("1,2,3\n")
+    assert "3-2 run backwards" in minitf.error("predict m x.csv --columns 1,3-2")

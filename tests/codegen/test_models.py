@@ -148,3 +148,9 @@ def test_the_digits_model_links_for_a_cortex_m4(tmp_path):
     assert 0 < code - stated("Weights", text) < 4096
     assert 0 < data + zeroed - stated("RAM", text) < 1024
     assert not re.search(r"malloc|__aeabi_d", run("nm", "digits.elf"))  # no heap, and no doubles
+
+
+def test_a_graph_takes_examples_by_the_names_of_its_inputs(tmp_path):
+    model, (a, b) = graph()
+    with pytest.raises(ValueError, match=r"'example_inputs'.* among \['a', 'b'\].*'product'"):
+        tf.export(model, {"product": a, "b": b}, tmp_path / "m.c")

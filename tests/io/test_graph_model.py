@@ -196,3 +196,12 @@ def test_damage_gives_only_clear_errors():
             with contextlib.suppress(TypeError, ValueError, IndexError):
                 model.predict([])
     assert refused > len(CASES) * 3
+
+
+def test_it_has_the_manners_of_a_layers_model():
+    nodes = [{"name": "x", "op": "Placeholder"}, {"name": "y", "op": "Neg", "input": ["x"]}]
+    model, lines = tf.GraphModel({"modelTopology": {"node": nodes}}, {}), []
+    model.summary(print_fn=lines.append)
+    assert lines[2] == "Ops: Placeholder x 1, Neg x 1"
+    assert model.executeAsync(2.0, "y").item() == -2
+    assert model.metadata == {}

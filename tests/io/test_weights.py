@@ -64,3 +64,8 @@ def test_shards_are_4_mib(tmp_path):
     tf.io.save_weights({"w": np.arange(2**20 + 1)}, tmp_path)
     assert sorted(path.stat().st_size for path in tmp_path.glob("*.bin")) == [4, 2**22]
     assert tf.io.load_weights(tmp_path)["w"][-1].item() == 2**20
+
+
+def test_the_modules_of_io_are_not_public_names():
+    assert dir(tf.io) == ["limits", "load_weights", "save_weights"]
+    assert tf.io.loadWeights is tf.io.load_weights

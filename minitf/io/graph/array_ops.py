@@ -15,6 +15,7 @@ from minitf.io.graph.attributes import (
     PartialShape,
     at_least,
     choice,
+    fits,
     to_dtype,
 )
 from minitf.io.graph.op import Op, or_more
@@ -101,13 +102,6 @@ _NARROW_INTEGERS = {
 def _cast(x: Tensor, dtype: str, span: range | None) -> Tensor:
     y = casting.cast(x, dtype)
     return y if span is None else (y - span.start) % len(span) + span.start  # these wrap around
-
-
-def fits(shape: tuple[int, ...], declared: PartialShape) -> bool:
-    """Whether a shape has every size that is declared."""
-    if declared is None:
-        return True
-    return len(shape) == len(declared) and all(n in (None, m) for m, n in zip(shape, declared))
 
 
 def _ensure_shape(x: Tensor, *given: Tensor, shape: PartialShape) -> Tensor:

@@ -96,6 +96,13 @@ def to_shape(value: Any) -> PartialShape:
     return tuple(None if number < 0 else number for number in numbers)
 
 
+def fits(shape: tuple[int, ...], declared: PartialShape) -> bool:
+    """Whether a shape has every size that is declared."""
+    if declared is None:
+        return True
+    return len(shape) == len(declared) and all(n in (None, m) for m, n in zip(shape, declared))
+
+
 def _to_tensor_shape(value: Any) -> PartialShape:
     if not isinstance(value, dict):
         raise unexpected("a tensor", value)

@@ -3,21 +3,22 @@
 from __future__ import annotations
 
 import collections
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from types import MappingProxyType
 from typing import Any
 
-from minitf.core.convert import as_tensor
-from minitf.core.dtypes import FLOATS
 from minitf.core.errors import bad_argument, describe
 from minitf.core.tensor import Tensor
-from minitf.io.graph.array_ops import fits
+from minitf.io.graph.feeding import as_input, by_name
 from minitf.io.graph.nodes import Port, check_port, parse_port, read_nodes
 from minitf.io.graph.plan import Plan
 from minitf.io.graph.signature import TensorInfo, read_signature
 from minitf.runtime.memory import keep
+from minitf.support.javascript import javascript_names
+from minitf.support.text import encodable
 
 
+@javascript_names
 class GraphModel:
     """A graph of TensorFlow's ops. `tf.load_model` makes one from a model.json and its weights.
 
@@ -45,6 +46,8 @@ class GraphModel:
         if initializer and (not isinstance(initializer, dict) or initializer.get("node")):
             raise ValueError("'modelInitializer', which fills hash tables, is not supported")
         self.inputs, self.outputs = read_signature(document, self._nodes)
+        #: What the files say about the model, such as the labels of its outputs.
+        self.metadata: dict[str, Any] = {}
         self._weights = {
             name: keep(weights[name]) for name, node in self._nodes.items() if node.op == "Const"
         }
@@ -81,16 +84,24 @@ class GraphModel:
         results = self._run(self._feeds(x, "execute"), ports)
         return results[0] if isinstance(outputs, str) else results
 
-    def summary(self) -> None:
-        """Print the inputs, the outputs, the ops in use and the size of the weights."""
+    def summary(self, print_fn: Callable[[str], object] | None = None) -> None:
+        """Print the inputs, outputs, ops and weight count, or hand each line to `print_fn`."""
+        if print_fn is not None and not callable(print_fn):
+            raise bad_argument("summary", "print_fn", "be a function", print_fn, TypeError)
+        lines = []
         for kind, infos in (("Input", self.inputs), ("Output", self.outputs)):
             for info in infos:
                 shape = "of any shape" if info.shape is None else info.shape
-                print(f"{kind} {info.name!r}: {info.dtype or 'any dtype'} {shape}")
+                lines.append(f"{kind} {info.name!r}: {info.dtype or 'any dtype'} {shape}")
         counts = collections.Counter(node.op for node in self._nodes.values())
-        print("Ops:", ", ".join(f"{op} x {count}" for op, count in counts.most_common()))
+        lines.append("Ops: " + ", ".join(f"{op} x {count}" for op, count in counts.most_common()))
         total = sum(weight.size for weight in self._weights.values())
-        print(f"Weights: {total:,} values in {len(self._weights):,} tensors")
+        lines.append(f"Weights: {total:,} values in {len(self._weights):,} tensors")
+        for line in lines:
+            if print_fn is None:
+                print(encodable(line))
+            else:
+                print_fn(line)
 
     def __repr__(self) -> str:
         inputs, outputs = ([info.name for info in infos] for infos in (self.inputs, self.outputs))
@@ -108,36 +119,12 @@ class GraphModel:
 
     def _feeds(self, x: Any, op: str) -> dict[str, Tensor]:
         """The argument x, as a checked tensor for each node that it gives a value to."""
-        if not isinstance(x, Mapping):
-            names = [info.name for info in self.inputs]
-            # A list of plain numbers is one input. A list of tensors or arrays is several.
-            is_several = isinstance(x, list | tuple) and (
-                len(names) != 1 or (len(x) > 0 and all(getattr(v, "shape", ()) for v in x))
-            )
-            is_several |= isinstance(x, list | tuple) and len(x) == 1 and isinstance(x[0], Tensor)
-            given = x if is_several else [x]
-            if len(given) != len(names):
-                raise bad_argument(op, "x", f"hold the {len(names)} inputs {names}", len(given))
-            x = dict(zip(names, given))
         declared = {parse_port(info.source).node: info for info in self.inputs}
         feeds = {}
-        for name, value in x.items():
+        for name, value in by_name(x, self.inputs, op).items():
             node = self._find(str(name), self.inputs, f"{op}: 'x'").node
             if node in feeds or self._nodes[node].output_count != 1:
                 raise bad_argument(op, "x", "name nodes with one output, once each", repr(name))
             info = declared.get(node, TensorInfo(name, None, None, node))
-            feeds[node] = _as_input(value, info, op)
+            feeds[node] = as_input(value, info, op)
         return feeds
-
-
-def _as_input(value: Any, info: TensorInfo, op: str) -> Tensor:
-    name = repr(info.name)[1:-1]  # it comes from a file, so control codes are spelled out
-    dtype = info.dtype
-    if isinstance(value, Tensor) and value.dtype in FLOATS:
-        if dtype in ("int32", "bool"):
-            raise bad_argument(op, name, f"have dtype {dtype}", describe(value), TypeError)
-        dtype = None if dtype in FLOATS else dtype  # float64 stays, for checking gradients
-    x = as_tensor(value, name, op, dtype)
-    if not fits(x.shape, info.shape):
-        raise bad_argument(op, name, f"have shape {info.shape}", f"shape {x.shape}")
-    return x

@@ -1,31 +1,18 @@
-"""Ops on numbers: arithmetic, functions of one element, logic, reductions, matrices and spectra."""
+"""Ops that work on each element alone: arithmetic, functions and logic."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 
 from minitf.core.tensor import Tensor
-from minitf.io.graph.attributes import FLAG, FLOAT, TEXT, choice
+from minitf.io.graph.attributes import FLAG, FLOAT, choice
 from minitf.io.graph.op import Op, or_more
 from minitf.ops import (
     activations,
     arithmetic,
     comparison,
     complex_numbers,
-    contraction,
-    creation,
-    grids,
-    joining,
-    linalg,
     literals,
-    norms,
-    products,
-    reductions,
-    scans,
-    segments,
-    shapes,
-    slicing,
-    spectral,
     unary,
 )
 
@@ -157,87 +144,4 @@ LOGIC = {
     "NotEqual": _equality(comparison.not_equal, True),
     "Select": Op(_select, 3),
     "SelectV2": Op(comparison.where, 3),
-}
-
-
-def _reduction(reduce: Callable[..., Tensor]) -> Op:
-    def run(x: Tensor, axes: Tensor, keep_dims: bool) -> Tensor:
-        # Even the mean of integers is an integer. An empty list of axes reduces nothing.
-        y = reduce(x, axes.data().tolist(), keep_dims)
-        return y.cast("int32") if x.dtype == "int32" else y
-
-    return Op(run, 2, keep_dims=FLAG)
-
-
-def _mean(x: Tensor, axes: list[int], keep_dims: bool) -> Tensor:
-    return reductions.mean(x.cast("float64") if x.dtype == "int32" else x, axes, keep_dims)
-
-
-REDUCTIONS = {
-    "All": _reduction(reductions.all),
-    "Any": _reduction(reductions.any),
-    "ArgMax": Op(lambda x, axis: reductions.argmax(x, axis.item()), 2),
-    "ArgMin": Op(lambda x, axis: reductions.argmin(x, axis.item()), 2),
-    "Bincount": Op(lambda x, size, weights: segments.bincount(x, weights, size.item()), 3),
-    "Cumprod": Op(scans.cumprod, 2, exclusive=FLAG, reverse=FLAG),
-    "Cumsum": Op(scans.cumsum, 2, exclusive=FLAG, reverse=FLAG),
-    "DenseBincount": Op(
-        lambda x, size, weights, **options: segments.dense_bincount(
-            x, weights, size.item(), **options
-        ),
-        3,
-        binary_output=FLAG,
-    ),
-    "EuclideanNorm": _reduction(norms.euclidean_norm),
-    "Max": _reduction(reductions.max),
-    "Mean": _reduction(_mean),
-    "Min": _reduction(reductions.min),
-    "Prod": _reduction(reductions.prod),
-    "Sum": _reduction(reductions.sum),
-    "UnsortedSegmentSum": Op(segments.unsorted_segment_sum, 3),
-}
-
-
-def _batch_matmul(a: Tensor, b: Tensor, adj_x: bool, adj_y: bool) -> Tensor:
-    def adjoint(x: Tensor) -> Tensor:
-        return shapes.transpose(x, [*range(x.rank - 2), x.rank - 1, x.rank - 2], conjugate=True)
-
-    return products.matmul(adjoint(a) if adj_x else a, adjoint(b) if adj_y else b)
-
-
-_BATCH_MATMUL = Op(_batch_matmul, 2, adj_x=FLAG, adj_y=FLAG)
-
-MATRICES = {
-    "BatchMatMul": _BATCH_MATMUL,
-    "BatchMatMulV2": _BATCH_MATMUL,
-    "BatchMatMulV3": _BATCH_MATMUL,
-    "Diag": Op(grids.diag),
-    "Einsum": Op(
-        lambda *xs, equation: contraction.einsum(equation, *xs), or_more(1), equation=TEXT
-    ),
-    "MatMul": Op(products.matmul, 2, transpose_a=FLAG, transpose_b=FLAG),
-    "MatrixBandPart": Op(linalg.band_part, 3),
-    "Qr": Op(linalg.qr, outputs=2, full_matrices=FLAG),
-    "Transpose": Op(lambda x, perm: shapes.transpose(x, perm.array()), 2),
-}
-
-
-def _irfft(spectrum: Tensor, fft_length: Tensor) -> Tensor:
-    """Unlike `tf.irfft`, this is told the signal's length, which may be odd."""
-    length = fft_length.item()
-    half = spectrum[..., : length // 2 + 1]
-    missing = creation.zeros([*half.shape[:-1], length // 2 + 1 - half.shape[-1]], half.dtype)
-    half = joining.concat([half, missing], -1)
-    mirrored = slicing.reverse(half[..., 1 : (length + 1) // 2], -1)
-    conjugates = complex_numbers.complex(
-        complex_numbers.real(mirrored), -complex_numbers.imag(mirrored)
-    )
-    return complex_numbers.real(spectral.ifft(joining.concat([half, conjugates], -1)))
-
-
-SPECTRAL = {
-    "FFT": Op(spectral.fft),
-    "IFFT": Op(spectral.ifft),
-    "IRFFT": Op(_irfft, 2),
-    "RFFT": Op(lambda x, fft_length: spectral.rfft(x, fft_length.item()), 2),
 }

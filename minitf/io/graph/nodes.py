@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 from minitf.core.tensor import Tensor
-from minitf.io.graph.array_ops import fits
+from minitf.io.graph.attributes import fits
 from minitf.io.graph.op import Settings
 from minitf.io.graph.table import OPS
 

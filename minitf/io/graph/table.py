@@ -1,6 +1,15 @@
 """Every op that a graph may use, by family. docs/graph-models.md lists the same table."""
 
-from minitf.io.graph import array_ops, data_ops, math_ops, network_ops, source_ops, window_ops
+from minitf.io.graph import (
+    array_ops,
+    data_ops,
+    math_ops,
+    matrix_ops,
+    network_ops,
+    reduction_ops,
+    source_ops,
+    window_ops,
+)
 
 FAMILIES = {
     "Graph": source_ops.GRAPH,
@@ -8,9 +17,9 @@ FAMILIES = {
     "Arithmetic": math_ops.ARITHMETIC,
     "Basic maths": math_ops.BASIC_MATHS,
     "Logic": math_ops.LOGIC,
-    "Reductions": math_ops.REDUCTIONS,
-    "Matrices": math_ops.MATRICES,
-    "Spectral": math_ops.SPECTRAL,
+    "Reductions": reduction_ops.REDUCTIONS,
+    "Matrices": matrix_ops.MATRICES,
+    "Spectral": matrix_ops.SPECTRAL,
     "Convolution and pooling": window_ops.CONVOLUTION,
     "Normalization": network_ops.NORMALIZATION,
     "Fused": network_ops.FUSED,

@@ -101,50 +101,18 @@ def read_calls(record: dict[str, Any], name: str) -> list[Call]:
     return calls
 
 
-# Keras 3 can spell out, as ops, the masks that our layers hand on by themselves.
-_MASK_OPS = {
-    "NotEqual", "Any", "All", "LogicalAnd", "LogicalOr", "ExpandDims", "Squeeze", "BroadcastTo",
-    "Concatenate", "Cast", "OnesLike", "ZerosLike",
-}  # fmt: skip
+def numbering(
+    nested: dict[str, str], calls: dict[str, list[Call]], outputs: list[Link], keras3: bool
+) -> tuple[set[str], list[Link]]:
+    """The layers whose calls are counted from 1, and the outputs as links that agree with that.
 
-
-def drop_spelled_out_masks(records: dict[str, Any], calls: dict[str, list[Call]]) -> set[str]:
-    """Remove those masks from `calls`, and return the names of the ops that served only them."""
-    ops = {
-        name
-        for name, record in records.items()
-        if record["class_name"] in _MASK_OPS
-        and (".ops" in str(record.get("module")) or record["class_name"] != "Concatenate")
-    }
-    # A comparison is the usual mask only if a layer makes the same one from the same tensor.
-    usual = [
-        [call.arguments[0], _masked_value(records[name])]
-        for name in calls
-        for call in calls[name]
-        if _masked_value(records[name]) is not None
-    ]
-    implied: set[str] = set()
-    for name in records:  # Keras lists an op after those that it reads
-        if name in ops and all(
-            call.arguments in usual
-            if records[name]["class_name"] == "NotEqual"
-            else records[name]["class_name"].endswith("Like")
-            or all(link.layer in implied for link in call.links)
-            for call in calls[name]
-        ):
-            implied.add(name)
-    real = [call for name in calls if name not in implied for call in calls[name]]
-    for call in real:
-        if all(link.layer in implied for link in links_in(call.keywords.get("mask"))):
-            call.keywords.pop("mask", None)
-    return implied - {link.layer for call in real for link in call.links}
-
-
-def _masked_value(record: Any) -> Any:
-    """The value that this layer, or the first such layer within it, treats as padding."""
-    config = record.get("config") if isinstance(record, dict) else None
-    if not isinstance(config, dict):
-        return None
-    if isinstance(config.get("layers"), list):
-        return next((v for v in map(_masked_value, config["layers"]) if v is not None), None)
-    return 0 if config.get("mask_zero") else config.get("mask_value")
+    A nested model's call 0 is its own graph, which some writers count. `nested` has their classes.
+    """
+    if keras3:  # which counts it only for a functional model, and only among the outputs
+        counted = {name for name, kind in nested.items() if kind != "Sequential"}
+        return set(), [
+            Link(end.layer, end.call - 1, end.output) if end.layer in counted and end.call else end
+            for end in outputs
+        ]
+    links = [link for each in calls.values() for call in each for link in call.links]
+    return set(nested) - {link.layer for link in links + outputs if link.call == 0}, outputs

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import contextlib
 import math
 import os
 import stat
@@ -13,28 +12,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from minitf.cli.ports import Array, Port, is_teachable_machine_image
-from minitf.cli.spreadsheets import Sheet
+from minitf.cli.ports import Array, Port
+from minitf.cli.reading.spreadsheets import Sheet
+from minitf.io.documents import blaming
+from minitf.io.metadata import is_teachable_machine_image
 
 SHEETS = (".csv", ".tsv", ".tab", ".txt")
 IMAGES = (
-    ".jpg",
-    ".jpeg",
-    ".png",
-    ".webp",
-    ".gif",
-    ".bmp",
-    ".tif",
-    ".tiff",
-    ".avif",
-    ".pgm",
-    ".ppm",
-)
+    ".jpg", ".jpeg", ".png", ".webp", ".gif", ".bmp", ".tif", ".tiff", ".avif", ".pgm", ".ppm",
+)  # fmt: skip
 WINDOW_BYTES = 1 << 22  # how much of a .npy file is mapped in at once
 TEACHABLE_MACHINE_RANGE = (-1.0, 255 / 127 - 1)  # it divides by 127, not by 127.5
 
 
-class Source(NamedTuple):
+class InputFile(NamedTuple):
     path: Path
     size: int  # the number of examples
     read: Callable[[], Iterator[Array]]
@@ -44,14 +35,14 @@ class Source(NamedTuple):
         return self.path.suffix.lower() in IMAGES
 
     def examples(self) -> Iterator[Array]:
-        with _blaming(self.path):
+        with blaming(str(self.path)):
             yield from self.read()
 
 
-def sources(path: Path, port: Port, model: Any, options: argparse.Namespace) -> list[Source]:
+def files_at(path: Path, port: Port, model: Any, options: argparse.Namespace) -> list[InputFile]:
     """One for a file, and one for each image in a folder."""
     mode, suffix = path.stat().st_mode, path.suffix.lower()
-    with _blaming(path):
+    with blaming(str(path)):
         if stat.S_ISDIR(mode):
             return [_image(file, port, model, options) for file in _images_under(path)]
         if not stat.S_ISREG(mode):
@@ -61,19 +52,11 @@ def sources(path: Path, port: Port, model: Any, options: argparse.Namespace) -> 
         if suffix in SHEETS:
             mark = {"point": ".", "comma": ","}.get(options.decimal)
             sheet = Sheet(path, port, options.columns, mark, options.skip_rows)
-            return [Source(path, sheet.count, sheet.examples)]
+            return [InputFile(path, sheet.count, sheet.examples)]
         if suffix in IMAGES:
             return [_image(path, port, model, options)]
         kinds = ", ".join([".npy", *SHEETS, *IMAGES])
         raise ValueError(f"an input's name must end in one of {kinds}")
-
-
-@contextlib.contextmanager
-def _blaming(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except ValueError as error:
-        raise ValueError(f"{path}: {error}") from None
 
 
 def _mapped(path: Path) -> Array:
@@ -84,7 +67,7 @@ def _mapped(path: Path) -> Array:
     return array
 
 
-def _array(path: Path, port: Port) -> Source:
+def _array(path: Path, port: Port) -> InputFile:
     whole = _mapped(path)
     if not whole.size:
         raise ValueError(f"it is empty, with shape {whole.shape}")
@@ -103,7 +86,7 @@ def _array(path: Path, port: Port) -> Source:
             window = _mapped(path)[start : start + step] if is_batch else _mapped(path)
             yield from port.cast(window).reshape(-1, *shape)
 
-    return Source(path, count, read)
+    return InputFile(path, count, read)
 
 
 def _images_under(folder: Path) -> list[Path]:
@@ -119,9 +102,9 @@ def _images_under(folder: Path) -> list[Path]:
     raise ValueError("this folder holds no images")
 
 
-def _image(path: Path, port: Port, model: Any, options: argparse.Namespace) -> Source:
+def _image(path: Path, port: Port, model: Any, options: argparse.Namespace) -> InputFile:
     try:
-        from minitf.cli import images
+        from minitf.cli.reading import images
     except ImportError as error:
         advice = 'run pip install ".[images]" in the folder of minitf, or pip install pillow'
         raise ImportError(f"reading images needs Pillow ({error}): {advice}") from None
@@ -134,7 +117,7 @@ def _image(path: Path, port: Port, model: Any, options: argparse.Namespace) -> S
         low, high = options.pixel_range or _usual_range(model, port)
         yield port.cast(pixels * ((high - low) / 255) + low)
 
-    return Source(path, 1, read)
+    return InputFile(path, 1, read)
 
 
 def _usual_range(model: Any, port: Port) -> tuple[float, float]:

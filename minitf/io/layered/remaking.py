@@ -8,8 +8,9 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from minitf import layers
-from minitf.io import dialects, limits
+from minitf.io import limits
 from minitf.io.documents import expect
+from minitf.io.layered import dialects
 from minitf.layers.base.layer import Layer
 from minitf.layers.settings import activations, constraints, initializers, regularizers
 from minitf.layers.settings.configs import setting_names

@@ -2,28 +2,24 @@
 
 from __future__ import annotations
 
-import graphlib
 import inspect
 import json
-import math
 from collections.abc import Mapping
 from typing import Any
 
 from minitf.core.tensor import Tensor
-from minitf.io import dialects, limits, nodes
+from minitf.io import limits
 from minitf.io.decoding import read_weights
 from minitf.io.documents import expect, field, listed
-from minitf.io.matching import SavedWeights
-from minitf.io.nodes import Call, Link
-from minitf.io.remaking import Remaker
+from minitf.io.layered import dialects, joining, masks, wiring
+from minitf.io.layered.matching import SavedWeights
+from minitf.io.layered.remaking import Remaker
+from minitf.io.layered.training_state import restore_training
+from minitf.io.layered.wiring import Call
 from minitf.io.sources import Source
-from minitf.io.training_state import restore_training
 from minitf.layers.base.context import weights_from
 from minitf.layers.base.layer import Layer
-from minitf.layers.base.symbolic import SymbolicTensor, as_list
 from minitf.layers.models.model import Model
-from minitf.layers.models.network import InputLayer, distinctly_named
-from minitf.layers.models.sequential import Sequential
 
 MODEL_CLASSES = ("Sequential", "Model", "Functional")
 
@@ -49,7 +45,7 @@ class Assembler:
         self.problems = self.remaker.problems
         self.made: dict[str, Layer | None] = {}
         self.users_layers: list[Layer] = []
-        self.records = 0
+        self.layers_read = 0
 
     def model(self) -> Model:
         if (kind := field(self.record, "class_name", str, "the topology")) not in MODEL_CLASSES:
@@ -70,8 +66,8 @@ class Assembler:
         return model
 
     def _layer(self, record: Any) -> Layer | None:
-        self.records += 1
-        _require_few_calls(self.records)
+        self.layers_read += 1
+        _require_few_calls(self.layers_read)
         kind = field(record, "class_name", str, "a layer")
         if kind in MODEL_CLASSES:
             return self._model(kind, record)
@@ -111,30 +107,8 @@ class Assembler:
             return None
         if not layers:
             raise ValueError("a Sequential model has no layers")
-        name, first = config.get("name"), layers[0]
-        if isinstance(first, InputLayer):
-            start = layers.pop(0)._start()  # type: ignore[attr-defined]
-        else:
-            declared = first.inputs[0] if isinstance(first, Model) and first.inputs else None
-            shape = config.get("build_input_shape") or shape
-            shape = declared.shape if declared else first.batch_input_shape or shape
-            if not shape:
-                return Sequential(layers, name=name)  # the model around it will supply the shape
-            dtype = (declared or first).dtype
-            start = InputLayer(
-                batch_input_shape=shape, dtype=dtype, name=f"{first.name}_input"
-            )._start()
-        x = _modest(start)
-        for layer in layers:
-            x, *more = _connect(layer, x, {})
-            if more:
-                raise ValueError(f"layer {layer.name!r} of a Sequential has several outputs")
-        # All at once, since `add` traces the whole graph again for each layer.
-        model = Sequential(name=name)
-        distinctly_named(layers)
-        model._set_graph([start], [x])
-        model._layers, model._shape_was_guessed = layers, "build_input_shape" in config
-        return model
+        shape = config.get("build_input_shape") or shape
+        return joining.stacked(layers, config.get("name"), shape, "build_input_shape" in config)
 
     def _functional(self, config: dict[str, Any], listing: list[Any]) -> Model | None:
         records: dict[str, Any] = {}
@@ -147,8 +121,8 @@ class Assembler:
                 raise ValueError(f"two layers are named {name!r}")
         calls = {name: self._calls(record, name) for name, record in records.items()}
         _require_few_calls(sum(map(len, calls.values())))
-        inputs, outputs = (nodes.read_ends(config, f"{end}_layers") for end in ("input", "output"))
-        for name in nodes.drop_spelled_out_masks(records, calls) - {end.layer for end in outputs}:
+        inputs, outputs = (wiring.read_ends(config, f"{end}_layers") for end in ("input", "output"))
+        for name in masks.drop_spelled_out_masks(records, calls) - {end.layer for end in outputs}:
             del records[name], calls[name]
         made = {name: self._layer(record) for name, record in records.items()}
         layers = {name: layer for name, layer in made.items() if layer}
@@ -157,42 +131,10 @@ class Assembler:
         if self.problems:
             return None
 
-        # A nested model's call 0 is its own graph, so its calls here may be counted from 1.
-        links = [link for each in calls.values() for call in each for link in call.links]
-        from_one = {name for name in records if records[name]["class_name"] in MODEL_CLASSES}
-        if self.keras3:  # which does so only for a functional model, and only among the outputs
-            from_one = {name for name in from_one if records[name]["class_name"] != "Sequential"}
-            outputs = [
-                _earlier(end) if end.layer in from_one and end.call else end for end in outputs
-            ]
-            from_one = set()
-        from_one -= {link.layer for link in links + outputs if link.call == 0}
-
-        def call_of(link: Link) -> tuple[str, int]:
-            return link.layer, link.call - (link.layer in from_one)
-
-        results = {
-            (name, 0): [_modest(layer._start())]
-            for name, layer in layers.items()
-            if isinstance(layer, InputLayer)
-        }
-
-        def tensor(link: Link) -> SymbolicTensor:
-            if not 0 <= link.output < len(results.get(call_of(link), ())):
-                what = f"output {link.output} of call {link.call} of layer {link.layer!r}"
-                raise ValueError(f"the model uses {what}, which does not exist")
-            return results[call_of(link)][link.output]
-
-        pending = {(name, i): call for name in calls for i, call in enumerate(calls[name])}
-        for key in _in_order({key: [*map(call_of, call.links)] for key, call in pending.items()}):
-            if call := pending.get(key):
-                keywords = {k: nodes.replaced(v, tensor) for k, v in call.keywords.items()}
-                x = nodes.replaced(call.arguments[0], tensor)
-                results[key] = _connect(layers[key[0]], x, keywords)
-        model = Model([*map(tensor, inputs)], [*map(tensor, outputs)], name=config.get("name"))
-        place = {layer: i for i, layer in enumerate(layers.values())}
-        model._layers.sort(key=place.__getitem__)  # so that `get_layer(index=)` agrees with Keras
-        return model
+        kinds = {name: record["class_name"] for name, record in records.items()}
+        nested = {name: kind for name, kind in kinds.items() if kind in MODEL_CLASSES}
+        from_one, outputs = wiring.numbering(nested, calls, outputs, self.keras3)
+        return joining.connected(layers, calls, inputs, outputs, from_one, config.get("name"))
 
     def _calls(self, record: dict[str, Any], name: str) -> list[Call]:
         kind = record["class_name"]
@@ -200,7 +142,7 @@ class Assembler:
             kind in MODEL_CLASSES or kind in self.remaker.built_in or self.remaker.users(kind)
         )
         try:
-            return nodes.read_calls(record, name)
+            return wiring.read_calls(record, name)
         except ValueError:
             if is_known:
                 raise
@@ -219,38 +161,6 @@ class Assembler:
         if not takes_any and (unknown := keywords.keys() - {"training", "mask", *names}):
             self.problems.append(f"layer {layer.name!r} is called with {listed(sorted(unknown))}")
         return Call(call.arguments[:1], keywords)
-
-
-def _earlier(link: Link) -> Link:
-    return Link(link.layer, link.call - 1, link.output)
-
-
-def _in_order(sources: dict[tuple[str, int], list[tuple[str, int]]]) -> list[tuple[str, int]]:
-    try:
-        return list(graphlib.TopologicalSorter(sources).static_order())
-    except graphlib.CycleError as error:
-        names = dict.fromkeys(name for name, _ in error.args[1])
-        raise ValueError(f"the layers {listed(names)} form a cycle") from None
-
-
-def _connect(layer: Layer, x: Any, keywords: dict[str, Any]) -> list[SymbolicTensor]:
-    if isinstance(layer, InputLayer):
-        raise ValueError(f"the input {layer.name!r} cannot come after another layer")
-    if not x or not all(isinstance(item, SymbolicTensor) for item in as_list(x)):
-        raise ValueError(f"layer {layer.name!r} must be given only the outputs of layers")
-    return [*map(_modest, as_list(layer(x, **keywords)))]
-
-
-def _modest(x: SymbolicTensor) -> SymbolicTensor:
-    if (
-        len(x.shape) > limits.MAX_RANK
-        or math.prod(n or 1 for n in x.shape) > limits.MAX_EXAMPLE_SIZE
-    ):
-        raise ValueError(
-            f"layer {x.name!r} gives shape {x.shape}, which is over the limit of "
-            f"{limits.MAX_EXAMPLE_SIZE} numbers or {limits.MAX_RANK} axes"
-        )
-    return x
 
 
 def _count_calls(layer: Any, known: dict[Layer, int]) -> int:

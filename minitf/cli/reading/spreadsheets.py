@@ -14,8 +14,8 @@ from typing import TypeAlias
 
 import numpy as np
 
-from minitf.cli.numerals import MARK_NAMES, marks_of, number
 from minitf.cli.ports import Array, Port
+from minitf.cli.reading.numerals import MARK_NAMES, marks_of, number
 
 Row: TypeAlias = tuple[int, list[str]]  # its number as a spreadsheet counts, and its cells
 
@@ -121,7 +121,10 @@ class Sheet:
             if part and part in self._header:
                 chosen.append(self._header.index(part))
             elif span := re.fullmatch(r"([1-9]\d{0,6})(?:-([1-9]\d{0,6}))?", part):
-                chosen += range(int(span[1]) - 1, int(span[2] or span[1]))
+                first, last = int(span[1]), int(span[2] or span[1])
+                if last < first:
+                    raise ValueError(f"the columns {part} run backwards: list them one by one")
+                chosen += range(first - 1, last)
             else:
                 raise ValueError(f"it has no column named {part!r}")
         return chosen

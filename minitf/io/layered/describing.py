@@ -7,7 +7,7 @@ import inspect
 import json
 from typing import Any
 
-from minitf.io.remaking import built_in_layers
+from minitf.io.layered.remaking import built_in_layers
 from minitf.layers.base.layer import Layer
 from minitf.layers.base.symbolic import Connection, SymbolicTensor, as_list
 from minitf.layers.catalog.recurrent import OwnCell
@@ -37,10 +37,9 @@ class Describer:
         config: dict[str, Any] = {"name": layer.name} | layer.get_config()
         if isinstance(layer, InputLayer):
             config.pop("trainable", None)
+        attributes = vars(layer.cell) | vars(layer) if isinstance(layer, OwnCell) else vars(layer)
         for key, plain in list(config.items()):
-            held = (
-                vars(layer.cell) | vars(layer) if isinstance(layer, OwnCell) else vars(layer)
-            ).get(key)
+            held = attributes.get(key)
             if isinstance(layer, Bidirectional) and key == "layer":
                 config[key] = self.record(layer.forward_layer)
                 config[key]["config"]["name"] = plain["config"]["name"]
@@ -105,14 +104,14 @@ class Describer:
             if model._shape_was_guessed:
                 config["build_input_shape"] = list(model.inputs[0].shape)
             return {"class_name": "Sequential", "config": config}
+        return self._functional(model, connections)
 
+    def _functional(self, model: Network, connections: list[Connection]) -> dict[str, Any]:
         calls: dict[Layer, list[Connection]] = collections.defaultdict(list)
         number: dict[Connection, int] = {}
         for connection in connections:
-            # A nested model's call 0 is its own graph.
-            number[connection] = len(calls[connection.layer]) + isinstance(
-                connection.layer, Network
-            )
+            first = 1 if isinstance(connection.layer, Network) else 0  # its call 0 is its own graph
+            number[connection] = first + len(calls[connection.layer])
             calls[connection.layer].append(connection)
 
         def link(x: Any) -> Any:

@@ -17,13 +17,8 @@ HARMLESS = {
 
 # Settings that choose among ways to compute the same thing, or belong to an option that is off.
 _IRRELEVANT = {
-    "implementation",
-    "unroll",
-    "fused",
-    "use_cudnn",
-    "renorm_momentum",
-    "renorm_clipping",
-}
+    "implementation", "unroll", "fused", "use_cudnn", "renorm_momentum", "renorm_clipping",
+}  # fmt: skip
 # Keras 2 saves these for a depthwise or separable convolution, which has no plain kernel.
 _KERNEL_SETTINGS = {"kernel_initializer", "kernel_regularizer", "kernel_constraint"}
 _OF_EVERY_LAYER = {"name", "trainable", "dtype", "batch_input_shape"}

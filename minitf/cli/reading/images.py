@@ -11,9 +11,9 @@ from pathlib import Path
 import numpy as np
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
-from minitf.cli import canvas
-from minitf.cli.canvas import Turn
 from minitf.cli.ports import Array, Port
+from minitf.cli.reading import canvas
+from minitf.cli.reading.canvas import Turn
 
 # Pillow knows many more, and opens some of them by running other programs.
 FORMATS = ("JPEG", "PNG", "WEBP", "GIF", "BMP", "TIFF", "PPM", "AVIF")

@@ -1,0 +1,54 @@
+"""Keras 3 can spell out, as ops, the masks that our layers hand on by themselves."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from minitf.io.layered.wiring import Call, links_in
+
+_MASK_OPS = {
+    "NotEqual", "Any", "All", "LogicalAnd", "LogicalOr", "ExpandDims", "Squeeze", "BroadcastTo",
+    "Concatenate", "Cast", "OnesLike", "ZerosLike",
+}  # fmt: skip
+
+
+def drop_spelled_out_masks(records: dict[str, Any], calls: dict[str, list[Call]]) -> set[str]:
+    """Remove those masks from `calls`, and return the names of the ops that served only them."""
+    ops = {
+        name
+        for name, record in records.items()
+        if record["class_name"] in _MASK_OPS
+        and (".ops" in str(record.get("module")) or record["class_name"] != "Concatenate")
+    }
+    # A comparison is the usual mask only if a layer makes the same one from the same tensor.
+    usual = [
+        [call.arguments[0], _masked_value(records[name])]
+        for name in calls
+        for call in calls[name]
+        if _masked_value(records[name]) is not None
+    ]
+    implied: set[str] = set()
+
+    def is_implied(kind: str, call: Call) -> bool:
+        if kind == "NotEqual":
+            return call.arguments in usual
+        return kind.endswith("Like") or all(link.layer in implied for link in call.links)
+
+    for name, record in records.items():  # Keras lists an op after those that it reads
+        if name in ops and all(is_implied(record["class_name"], call) for call in calls[name]):
+            implied.add(name)
+    real = [call for name in calls if name not in implied for call in calls[name]]
+    for call in real:
+        if all(link.layer in implied for link in links_in(call.keywords.get("mask"))):
+            call.keywords.pop("mask", None)
+    return implied - {link.layer for call in real for link in call.links}
+
+
+def _masked_value(record: Any) -> Any:
+    """The value that this layer, or the first such layer within it, treats as padding."""
+    config = record.get("config") if isinstance(record, dict) else None
+    if not isinstance(config, dict):
+        return None
+    if isinstance(config.get("layers"), list):
+        return next((v for v in map(_masked_value, config["layers"]) if v is not None), None)
+    return 0 if config.get("mask_zero") else config.get("mask_value")
