@@ -9,9 +9,10 @@ import numpy as np
 
 from minitf.backends.interface import Array
 from minitf.core import boundary, trees
-from minitf.core.arguments import as_int
+from minitf.core.arguments import as_int, as_number
 from minitf.core.convert import as_real, from_array
 from minitf.core.dtypes import default_dtype
+from minitf.core.errors import bad_argument
 from minitf.core.forward_mode import jvp
 from minitf.core.gradients import vjp
 from minitf.core.tensor import Tensor
@@ -41,6 +42,9 @@ def gradcheck(
     """
     boundary.require_function(f, "gradcheck")
     order = as_int(order, "order", "gradcheck", minimum=1)
+    rtol, atol = as_number(rtol, "rtol", "gradcheck"), as_number(atol, "atol", "gradcheck")
+    if not (step := as_number(step, "step", "gradcheck")) > 0:
+        raise bad_argument("gradcheck", "step", "be above 0", step)
 
     def flat_f(*leaves: Tensor) -> Tensor:
         result = boundary.as_outputs(f(*trees.rebuild(arguments, leaves)), "gradcheck")

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, Self
 
 from minitf.core import boundary, trees
+from minitf.core.arguments import as_flag
 from minitf.core.errors import bad_argument, describe
 from minitf.core.gradients import backpropagate
 from minitf.core.tape import Tape
 from minitf.core.tensor import Tensor
 
 
-class GradientTape(Tape):
+class GradientTape:
     """Records what is computed, inside its block, from watched tensors and trainable variables.
 
     `gradient` can be called any number of times, unless `persistent` is False: then the first
@@ -26,14 +27,23 @@ class GradientTape(Tape):
     """
 
     def __init__(self, persistent: bool = True, watch_accessed_variables: bool = True) -> None:
-        super().__init__(watch_variables=watch_accessed_variables)
-        self.persistent = persistent
+        op = "GradientTape"
+        watch_variables = as_flag(watch_accessed_variables, "watch_accessed_variables", op)
+        self._tape = Tape(watch_variables=watch_variables)
+        self._persistent = as_flag(persistent, "persistent", op)
         self._used_up = False
+
+    def __enter__(self) -> Self:
+        self._tape.__enter__()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._tape.__exit__(*exception)
 
     def watch(self, tensors: Any) -> None:
         """Follow a tensor, or a tree of them, from here on."""
         for tensor in _tensors_of(tensors, "tensors", "watch"):
-            self.add_source(tensor)
+            self._tape.add_source(tensor)
 
     def gradient(self, target: Any, sources: Any, dy: Any = None) -> Any:
         """The gradient of `target`, in the form of `sources`: one tensor, or a tree of them."""
@@ -41,15 +51,17 @@ class GradientTape(Tape):
             raise ValueError("gradient: this tape has been used, and was not made persistent")
         wanted = _tensors_of(sources, "sources", "gradient")
         for source in wanted:
-            if not self.tracks(source):
+            if not self._tape.tracks(source):
                 got = f"a {describe(source)} that tape.watch was not given"
                 raise bad_argument("gradient", "sources", "be watched", got)
         outputs = trees.map_leaves(
             lambda y: y if isinstance(y, Tensor) else boundary.as_outputs(y, "gradient"), target
         )
-        replay = self.replay(wanted)
-        if not self.persistent:
-            self._used_up, self.calls, self.tracked = True, [], set()
+        replay = self._tape.replay(wanted)
+        if not self._persistent:
+            self._used_up = True
+            self._tape.calls.clear()
+            self._tape.tracked.clear()
         return backpropagate(replay, outputs, dy, sources, "gradient")
 
 

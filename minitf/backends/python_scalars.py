@@ -39,7 +39,18 @@ def _div(a: Any, b: Any) -> Any:
     return a * math.copysign(inf, b)  # 0 / 0 becomes 0 * inf, which is NaN
 
 
+def _complex_pow(base: complex, exponent: complex) -> complex:
+    try:
+        return base**exponent
+    except ZeroDivisionError:
+        return 0 if exponent.real > 0 else complex(nan, nan)
+    except OverflowError:
+        return complex(inf, inf)
+
+
 def _pow(base: Any, exponent: Any) -> Any:
+    if isinstance(base, complex):
+        return _complex_pow(base, exponent)
     if isinstance(base, int):
         if exponent < 0:  # a fraction that truncates to 0, unless the base is 1 or -1
             return base ** (exponent & 1) if abs(base) == 1 else 0

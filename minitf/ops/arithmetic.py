@@ -14,6 +14,7 @@ from minitf.core.primitive import Kind, Primitive, Rule
 from minitf.core.tensor import Tensor
 from minitf.ops.checks import as_summand
 from minitf.ops.comparison import logical_and, where
+from minitf.ops.complex_numbers import complex, imag, real
 from minitf.ops.elementwise import elementwise, run_elementwise
 
 __all__ = [
@@ -150,8 +151,15 @@ def _pow_by_base(dy: Tensor, y: Tensor, base: Tensor, exp: Tensor) -> Tensor:
 
 def _pow_by_exp(dy: Tensor, y: Tensor, base: Tensor, exp: Tensor) -> Tensor:
     # y * log(base), and 0 where there is no logarithm.
-    undefined = base <= 0
-    return dy * where(undefined, 0.0, y) * where(undefined, 1.0, base).log()
+    undefined = base == 0 if base.dtype == "complex64" else base <= 0
+    return dy * where(undefined, 0.0, y) * _log(where(undefined, 1.0, base))
+
+
+def _log(x: Tensor) -> Tensor:
+    """For a complex number, that is log|x| + i times its angle."""
+    if x.dtype != "complex64":
+        return x.log()
+    return complex(x.abs().log(), atan2(imag(x), real(x)))
 
 
 _pow = Primitive("pow", _run_pow, _pow_by_base, _pow_by_exp, kind=Kind.ELEMENTWISE)
@@ -163,7 +171,7 @@ def pow(base: TensorLike, exp: TensorLike) -> Tensor:
     >>> tf.pow([2, 9], [3, 0.5])
     Tensor([8., 3.], dtype=float32)
     """
-    return _pow(*as_pair("pow", base, exp, names=("base", "exp")))
+    return _pow(*as_pair("pow", base, exp, as_summand, ("base", "exp")))
 
 
 _maximum = elementwise(

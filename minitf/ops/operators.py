@@ -5,6 +5,8 @@ So `ints + 1` stays int32, `ints / ints` is a true division, and `ints // 2` rou
 
 from __future__ import annotations
 
+import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -22,6 +24,13 @@ def _beside(x: Tensor, other: Any, op: str) -> Any:
         return other
     tensor = as_tensor(other, "b", op, None, "int32")
     return tensor if tensor.dtype == "int32" or isinstance(other, Tensor) else other
+
+
+def _compared_with(x: Tensor, other: Any, op: str) -> Any:
+    """As `_beside`. An integer beyond int32 is above or below every element, as infinity is."""
+    if x.dtype in WHOLE and isinstance(other, int | np.integer) and not -(2**31) <= other < 2**31:
+        return math.inf if other > 0 else -math.inf
+    return _beside(x, other, op)
 
 
 def _fractional(x: Tensor, other: Any) -> Tensor:
@@ -96,36 +105,36 @@ def rmatmul(x: Tensor, other: TensorLike) -> Tensor:
     return products.matmul(_beside(x, other, "matmul"), x)
 
 
-def _compare(compare: Any, x: Tensor, other: Any) -> Tensor:
+def _equality(compare: Callable[[Tensor, Any], Tensor], x: Tensor, other: Any) -> Tensor:
     """Python falls back on identity for what is not data at all, such as `x == None`."""
     is_data = isinstance(other, int | float | complex | str | list | tuple | range)
     if not (is_data or hasattr(other, "__array__")):
         return NotImplemented  # type: ignore[no-any-return]
-    return compare(x, _beside(x, other, compare.__name__))  # type: ignore[no-any-return]
+    return compare(x, _compared_with(x, other, compare.__name__))
 
 
 def eq(x: Tensor, other: object) -> Tensor:
-    return _compare(comparison.equal, x, other)
+    return _equality(comparison.equal, x, other)
 
 
 def ne(x: Tensor, other: object) -> Tensor:
-    return _compare(comparison.not_equal, x, other)
+    return _equality(comparison.not_equal, x, other)
 
 
 def lt(x: Tensor, other: TensorLike) -> Tensor:
-    return comparison.less(x, _beside(x, other, "less"))
+    return comparison.less(x, _compared_with(x, other, "less"))
 
 
 def le(x: Tensor, other: TensorLike) -> Tensor:
-    return comparison.less_equal(x, _beside(x, other, "less_equal"))
+    return comparison.less_equal(x, _compared_with(x, other, "less_equal"))
 
 
 def gt(x: Tensor, other: TensorLike) -> Tensor:
-    return comparison.greater(x, _beside(x, other, "greater"))
+    return comparison.greater(x, _compared_with(x, other, "greater"))
 
 
 def ge(x: Tensor, other: TensorLike) -> Tensor:
-    return comparison.greater_equal(x, _beside(x, other, "greater_equal"))
+    return comparison.greater_equal(x, _compared_with(x, other, "greater_equal"))
 
 
 def and_(x: Tensor, other: TensorLike) -> Tensor:

@@ -47,6 +47,12 @@ def _reduce(primitive: Primitive, x: Tensor, axis: Axes, keep_dims: bool, op: st
     return primitive(x, axes=axes, keep_dims=as_flag(keep_dims, "keep_dims", op))
 
 
+def _as_fractional(x: TensorLike, op: str) -> Tensor:
+    """A float or complex tensor."""
+    t = as_numeric(x, "x", op)
+    return t if t.dtype == "complex64" else as_float(t, "x", op)
+
+
 def _aligned(y: Tensor, x: Tensor, axes: Shape) -> Tensor:
     """`y` with its folded axes back in place as 1s, so that it broadcasts against `x`."""
     shape = reduced_shape(x.shape, axes, True)
@@ -75,8 +81,7 @@ def mean(x: TensorLike, axis: Axes = None, keep_dims: bool = False) -> Tensor:
     >>> tf.mean([[1, 2], [3, 4]], axis=1)
     Tensor([1.5, 3.5], dtype=float32)
     """
-    t = as_numeric(x, "x", "mean")
-    t = t if t.dtype == "complex64" else as_float(t, "x", "mean")
+    t = _as_fractional(x, "mean")
     axes = as_axes(axis, t.rank, "mean")
     return _reduce(_sum, t, axes, keep_dims, "mean") / math.prod([t.shape[a] for a in axes])
 
@@ -103,7 +108,7 @@ def _prod_rule(dy: Tensor, y: Tensor, x: Tensor, axes: Shape, keep_dims: bool) -
                 factors = (left * right).concat(odd_one, axis)
         return factors.reshape(y.shape)
 
-    floats = as_float(x, "x", "prod")
+    floats = _as_fractional(x, "prod")
     return vjp(multiply_out, floats)[1](dy)[0] if x.size else floats.zeros_like()
 
 
@@ -116,7 +121,7 @@ def prod(x: TensorLike, axis: Axes = None, keep_dims: bool = False) -> Tensor:
     >>> tf.prod([[1, 2], [3, 4]], axis=1)
     Tensor([ 2., 12.], dtype=float32)
     """
-    return _reduce(_prod, as_real(x, "x", "prod"), axis, keep_dims, "prod")
+    return _reduce(_prod, as_summand(x, "x", "prod"), axis, keep_dims, "prod")
 
 
 def _extreme_rule(dy: Tensor, y: Tensor, x: Tensor, axes: Shape, keep_dims: bool) -> Tensor:

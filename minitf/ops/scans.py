@@ -6,7 +6,8 @@ import numpy as np
 
 from minitf.backends.numpy_arrays import as_array
 from minitf.core.arguments import as_axis, as_flag
-from minitf.core.convert import TensorLike, as_real, from_array
+from minitf.core.convert import TensorLike, from_array
+from minitf.core.dtypes import promote
 from minitf.core.primitive import Kind, Primitive
 from minitf.core.tensor import Tensor
 from minitf.ops.checks import as_summand
@@ -47,7 +48,8 @@ def _cumprod_rule(dy: Tensor, y: Tensor, x: Tensor, axis: int) -> Tensor:
     Nothing is divided by x, so zeros need no care at any order. Substituting the recurrence into
     itself doubles its reach, which solves it in log n rounds.
     """
-    x, s = x.cast("float64"), dy.cast("float64")
+    wide = promote(x.dtype, "float64")
+    x, s = x.cast(wide), dy.cast(wide)
     factor, reach = _shifted(x, axis, -1, 0), 1
     while reach < x.shape[axis]:
         s = s + factor * _shifted(s, axis, -reach, 0)
@@ -92,4 +94,4 @@ def cumprod(x: TensorLike, axis: int = 0, exclusive: bool = False, reverse: bool
     >>> tf.cumprod([2, 3, 4], exclusive=True)
     Tensor([1., 2., 6.], dtype=float32)
     """
-    return _scan(_cumprod, 1, as_real(x, "x", "cumprod"), axis, exclusive, reverse)
+    return _scan(_cumprod, 1, as_summand(x, "x", "cumprod"), axis, exclusive, reverse)

@@ -182,7 +182,9 @@ def tile(x: TensorLike, reps: Sequence[int]) -> Tensor:
         raise bad_argument("tile", "reps", f"have a count for each axis of {t.shape}", counts)
     shape = as_shape([count * size for count, size in zip(counts, t.shape)], "tile", "reps")
     # Put a new axis before each old one, stretch it, and merge the pairs.
-    spaced = reshape(t, [n for size in t.shape for n in (1, size)])
-    stretched = broadcast_to(spaced, [n for pair in zip(counts, t.shape) for n in pair])
+    spaced = [n for size in t.shape for n in (1, size)]
+    stretched = [n for pair in zip(counts, t.shape) for n in pair]
+    kept = [axis for axis, n in enumerate(stretched) if n != 1]  # or the rank would double
+    view = reshape(t, [spaced[axis] for axis in kept])
     with allocating(shape, "tile"):
-        return reshape(stretched, shape)
+        return reshape(broadcast_to(view, [stretched[axis] for axis in kept]), shape)

@@ -142,6 +142,8 @@ def test_an_error_inside_the_function_is_left_alone_and_ends_the_recording():
         (lambda: tf.variable_grads(lambda: tf.ones([2])), ValueError, "return a scalar"),
         (lambda: tf.variable_grads(lambda: 1, [tf.ones([])]), TypeError, "list of variables"),
         (lambda: tf.GradientTape().gradient(1, tf.ones([])), ValueError, "be watched"),
+        (lambda: tf.GradientTape(tf.ones([2])), TypeError, "'persistent'"),
+        (lambda: tf.gradcheck(tf.sin, 1.0, step=0), ValueError, "'step'"),
         (lambda: tf.GradientTape().watch([1.0]), TypeError, "be a Tensor"),
     ],
 )

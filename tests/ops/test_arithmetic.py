@@ -58,6 +58,13 @@ def test_bit_operators_follow_python(op):
     assert_matches(op(tf.tensor([True, False]), True), [op(True, True), op(False, True)], "bool")
 
 
+@pytest.mark.parametrize("name", ["eq", "ne", "lt", "le", "gt", "ge"])
+@pytest.mark.parametrize("vast", [2**31, -(2**31) - 1, np.int64(2**40), 2**2000], ids=range(4))
+def test_integers_compare_with_any_integer(name, vast):
+    op, values = getattr(operator, name), [-(2**31), 0, 2**31 - 1]
+    assert_matches(op(ints(*values), vast), [op(value, vast) for value in values], "bool")
+
+
 def test_powers_follow_python():
     assert_matches(ints(2, 4) ** -1, [0.5, 0.25], "float32")
     for power in (2, 3):
@@ -96,7 +103,9 @@ def test_int32_division_has_the_curvature_and_tangent_of_true_division():
     assert_matches(tangent, [1 / 2 - 3 * 7 / 4], "float32")
 
 
-@pytest.mark.parametrize("op", [operator.add, operator.sub, operator.mul, operator.truediv])
+@pytest.mark.parametrize(
+    "op", [operator.add, operator.sub, operator.mul, operator.truediv, operator.pow]
+)
 def test_complex_arithmetic(op):
     a, b = np.array([[1 + 2j], [-3 + 0.5j]]), np.array([2 - 1j, 4j, 1.5])
     assert_matches(op(tf.complex(a.real, a.imag), b), op(a, b), "complex64")
@@ -109,6 +118,25 @@ def test_complex_arithmetic(op):
 
     # complex64 is single precision, so only a long step shows the slope.
     assert tf.gradcheck(parts, [0.7], [-1.3], step=1e-2, rtol=2e-3, atol=2e-3)
+
+
+def test_complex_powers_of_zero():
+    assert_matches(tf.pow(0j, [0, 2, 1 + 1j]), [1, 0, 0], "complex64")
+    assert tf.pow(0j, -1).is_nan()
+    slopes = tf.grads(tf.pow)([tf.tensor(0j), tf.tensor(2 + 0j)])
+    assert [slope.item() for slope in slopes] == [0, 0]
+
+
+@pytest.mark.parametrize("op", ["prod", "cumprod"])
+def test_complex_products(op):
+    z = np.array([1 + 2j, -0.5 + 1j, 0.5 - 1j])
+    assert_matches(getattr(tf, op)(z), getattr(np, op)(z), "complex64")
+
+    def parts(re, im):
+        y = getattr(tf, op)(tf.complex(re, im))
+        return [tf.real(y), tf.imag(y)]
+
+    assert tf.gradcheck(parts, z.real, z.imag, step=1e-2, rtol=2e-3, atol=2e-3)
 
 
 @pytest.mark.parametrize(

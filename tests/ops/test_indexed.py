@@ -16,6 +16,12 @@ def ints(values):
     return tf.tensor(values, None, "int32")
 
 
+def test_tile_at_the_highest_rank():
+    tiled = tf.tile(tf.tensor([1, 2]).reshape([1] * 63 + [2]), [2] + [1] * 62 + [2])
+    assert tiled.shape == (2, *[1] * 62, 4)
+    assert_matches(tiled.flatten(), [1, 2] * 4, "float32")
+
+
 def test_float32_scans_do_not_drift():
     n = 200_000
     assert_matches(tf.cumsum(tf.fill([n], 0.1))[-1], n / 10, "float32")
