@@ -78,7 +78,8 @@ def _places(leaves: Sequence[Any], dtype: str) -> list[int]:
 
 
 def _join(leaves: Sequence[Any], dtype: str) -> Tensor:
-    first, *rest = [leaves[place] for place in _places(leaves, dtype)]
+    pieces: list[Tensor] = [leaves[place] for place in _places(leaves, dtype)]
+    first, *rest = pieces
     if not rest:
         return identity(first._current())
     return first.flatten().concat([y.flatten() for y in rest])

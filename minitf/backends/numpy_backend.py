@@ -10,8 +10,7 @@ import numpy as np
 
 from minitf.backends import numpy_windows
 from minitf.backends.interface import NUMPY_DTYPES, Array, Shape, Storage, Strided, result_dtype
-from minitf.backends.numpy_arrays import as_array as as_array
-from minitf.backends.numpy_arrays import flat, quiet
+from minitf.backends.numpy_arrays import as_array, flat, quiet
 
 convolve = numpy_windows.convolve
 convolve_to_input = numpy_windows.convolve_to_input

@@ -11,7 +11,7 @@ import numpy as np
 
 from minitf import backends
 from minitf.backends.interface import Array, Shape, Storage, View
-from minitf.backends.numpy_backend import as_array
+from minitf.backends.numpy_arrays import as_array
 from minitf.core import layout, recorders
 from minitf.core.dtypes import DTYPE_NAMES
 from minitf.core.errors import bad_argument, describe

@@ -19,7 +19,7 @@ The rest, by family. The files in brackets serve the others, and have no public 
     windows     convolution, pooling (window_geometry, window_primitives)
     images      resizing, warping, colour, boxes (pixels)
     signals     spectral, signal, tapers
-    uneven data ragged, sparse (row_splits, row_partitions), text (farmhash, javascript_regex)
+    uneven      ragged, sparse (row_splits, row_partitions), text (farmhash, javascript_regex)
     for speed   bias_activation (fusion, epilogues, batch_statistics)
     methods     operators, indexing, chained, exchange: what `Tensor` binds
     variants    strict, ranked, deprecated: more of TensorFlow.js's names for the ops above

@@ -8,7 +8,7 @@ from minitf.core.arguments import as_flag, as_number
 from minitf.core.convert import TensorLike, as_float, as_pair
 from minitf.core.errors import bad_argument
 from minitf.core.tensor import Tensor
-from minitf.ops.checks import stretches_to
+from minitf.ops.checks import require_same_shape, stretches_to
 
 __all__ = ["moving_average"]
 
@@ -32,8 +32,7 @@ def moving_average(
     """
     op = "moving_average"
     average, latest = as_pair(op, v, x, as_float, ("v", "x"))
-    if latest.shape != average.shape:
-        raise bad_argument(op, "x", f"have the shape of v, {average.shape}", latest.shape)
+    require_same_shape(average, latest, ("v", "x"), op)
     kept = _as_precise(decay, "decay", average)
     share = 1 - kept
     if as_flag(zero_debias, "zero_debias", op):

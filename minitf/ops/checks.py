@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Any
 
 from minitf.backends.interface import Shape
@@ -33,6 +34,12 @@ def with_an_axis(x: Tensor, name: str, op: str) -> Tensor:
 def require_shape(shape: Shape, x: Tensor, name: str, op: str) -> None:
     if x.shape != shape:
         raise bad_argument(op, name, f"have shape {shape}", f"shape {x.shape}")
+
+
+def require_same_shape(a: Tensor, b: Tensor, names: Iterable[str], op: str) -> None:
+    if a.shape != b.shape:
+        first, second = names
+        raise bad_argument(op, second, f"have the shape of {first}, {a.shape}", b.shape)
 
 
 def stretches_to(shape: Shape, target: Shape) -> bool:

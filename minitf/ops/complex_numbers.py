@@ -13,9 +13,9 @@ from minitf import backends
 from minitf.backends.interface import Shape
 from minitf.backends.numpy_arrays import as_array
 from minitf.core.convert import TensorLike, as_float, as_numeric, as_pair
-from minitf.core.errors import bad_argument
 from minitf.core.primitive import Kind, Primitive
 from minitf.core.tensor import Tensor, from_storage
+from minitf.ops.checks import require_same_shape
 from minitf.ops.comparison import where
 
 __all__ = ["complex", "imag", "real"]
@@ -53,8 +53,7 @@ def complex(real: TensorLike, imag: TensorLike) -> Tensor:
     Tensor([1.+3.j, 2.+4.j], dtype=complex64)
     """
     re, im = as_pair("complex", real, imag, as_float, ("real", "imag"))
-    if re.shape != im.shape:
-        raise bad_argument("complex", "imag", f"have the shape of real, {re.shape}", im.shape)
+    require_same_shape(re, im, ("real", "imag"), "complex")
     return _complex(re, im)
 
 

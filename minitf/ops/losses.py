@@ -14,6 +14,7 @@ from minitf.core.convert import TensorLike, as_alike, as_float, as_pair
 from minitf.core.errors import bad_argument, describe
 from minitf.core.primitive import Gradients
 from minitf.core.tensor import Tensor, from_storage
+from minitf.ops.checks import require_same_shape
 from minitf.ops.comparison import where
 from minitf.ops.fusion import fused_primitive, has_fused_kernels
 
@@ -34,11 +35,7 @@ class Reduction(enum.IntEnum):
 
 def _as_same_shape(op: str, **values: Any) -> list[Tensor]:
     labels, predictions = as_alike(op, as_float, **values)
-    if labels.shape != predictions.shape:
-        first, second = values
-        raise bad_argument(
-            op, second, f"have the shape of {first}, {labels.shape}", predictions.shape
-        )
+    require_same_shape(labels, predictions, values.keys(), op)
     return [labels, predictions]
 
 

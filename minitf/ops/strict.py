@@ -5,9 +5,9 @@ from __future__ import annotations
 from typing import Any
 
 from minitf.core.convert import TensorLike, as_tensor, float_beside
-from minitf.core.errors import bad_argument
 from minitf.core.tensor import Tensor
 from minitf.ops import arithmetic, comparison
+from minitf.ops.checks import require_same_shape
 
 __all__ = [
     "add_strict", "div_strict", "equal_strict", "greater_equal_strict", "greater_strict",
@@ -19,9 +19,7 @@ __all__ = [
 def _same_shape(op: str, **values: Any) -> tuple[Tensor, Tensor]:
     numbers_as = float_beside(*values.values())
     a, b = (as_tensor(value, name, op, None, numbers_as) for name, value in values.items())
-    if a.shape != b.shape:
-        first, second = values
-        raise bad_argument(op, second, f"have the shape of {first}, {a.shape}", b.shape)
+    require_same_shape(a, b, values.keys(), op)
     return a, b
 
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from minitf.backends.numpy_backend import as_array
+from minitf.backends.numpy_arrays import as_array
 from minitf.core.primitive import already_known
 from minitf.core.recorders import Call
 from minitf.core.tensor import Tensor

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from minitf.backends.numpy_backend import as_array
+from minitf.backends.numpy_arrays import as_array
 from minitf.core import trees
 from minitf.core.dtypes import gradient_dtype
 from minitf.core.tensor import Tensor

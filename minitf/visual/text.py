@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from minitf.backends.interface import Array, Shape
-from minitf.backends.numpy_backend import as_array
+from minitf.backends.numpy_arrays import as_array
 from minitf.core.tensor import Tensor
 from minitf.support.text import clipped
 

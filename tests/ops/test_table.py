@@ -4,6 +4,7 @@ import functools
 import importlib
 import inspect
 import pkgutil
+import re
 
 import numpy as np
 import pytest
@@ -97,6 +98,12 @@ class Listener(Recorder):
 def modules_in(package):
     path = importlib.import_module(package).__path__
     return [importlib.import_module(m.name) for m in pkgutil.walk_packages(path, f"{package}.")]
+
+
+def test_the_map_of_ops_names_every_file():
+    package = importlib.import_module("minitf.ops")
+    files = {module.name for module in pkgutil.iter_modules(package.__path__)}
+    assert files - set(re.findall(r"\w+", package.__doc__)) == set()
 
 
 def test_every_differentiable_primitive_is_gradchecked():
