@@ -19,9 +19,11 @@ WORK = {"float": "work", "int32_t": "int_work"}  # the block that holds the resu
 def c_source(program: Program, prefix: str) -> str:
     operations, helpers = fuse(program.operations), set[str]()
     listing = list_operations(operations, lambda op: CCode(op, helpers, prefix), _as_function)
+    made = [operation.output.buffer for operation in operations]
     starts, sizes = dict[Buffer, int](), {}
     for kind in WORK:
-        found, sizes[kind] = plan(operations, lambda x, kind=kind: c_type(x.dtype) == kind)  # type: ignore[misc]
+        results = {x for x in made if x.kind == "result" and c_type(x.dtype) == kind}
+        found, sizes[kind] = plan(operations, results)
         starts |= found
     blocks = [f"static {kind} {prefix}{WORK[kind]}[{n}];" for kind, n in sizes.items() if n]
     sections = [

@@ -9,7 +9,7 @@ from __future__ import annotations
 import math
 import os
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -18,7 +18,8 @@ from minitf.backends.numpy_arrays import as_array
 from minitf.codegen.kernels import KERNELS
 from minitf.codegen.program import Buffer, Operation, Program, View, whole
 from minitf.core import trees
-from minitf.core.primitive import already_known
+from minitf.core.primitive import Primitive, already_known
+from minitf.core.recorders import Call
 from minitf.core.tensor import Tensor
 from minitf.support.origin import origin
 from minitf.support.text import clipped
@@ -42,8 +43,14 @@ def capture(
     f: Callable[..., Any], arguments: Sequence[Any], weights: Mapping[str, Tensor]
 ) -> Program:
     trace = _StrictTrace()
-    result = trace.run(f, arguments, "export")
-    trace.refuse_reads()  # again, in case `f` caught the error
+    try:
+        result = trace.run(f, arguments, "export")
+    except Exception as error:
+        if trace.refusal and str(trace.refusal) not in str(error):  # an op misreported it
+            raise trace.refusal from None
+        raise
+    if trace.refusal:  # `f` caught it, and carried on
+        raise trace.refusal
     for name, weight in weights.items():
         if weight in trace.node_of:
             trace.node_of[weight].name = name
@@ -64,26 +71,42 @@ def capture(
 class _StrictTrace(Trace):
     """Stops at once if the run depends on more than its inputs' shapes, or leaves state behind."""
 
+    refusal: ValueError | None = None
+
+    def record(self, call: Call) -> None:
+        super().record(call)
+        if _may_size_by_values(call.primitive) and self.node_of[call.output] in self.from_arguments:
+            # Even if the result is empty or unused, the code that follows may have seen its shape.
+            self._refuse(_no_export(self.steps[-1], f"the op {clipped(call.primitive.name)!r}"))
+
     def record_read(self, tensor: Tensor) -> None:
         super().record_read(tensor)
-        self.refuse_reads()
-
-    def refuse_reads(self) -> None:
-        for where in self.reads[:1]:
+        if self.reads:
+            where = self.reads[0]
             who = f"line {where.line} of {where.filename}" if where else "the model"
-            raise ValueError(
-                f"export: {who} takes values that depend on the input out into Python, as `if`, "
-                ".item() and ops like boolean_mask do, so the file would be right for the example "
-                "alone. Use tf.where to choose between tensors."
-                + (f"\n    {where.text}" if where and where.text else "")
+            line = f"\n    {where.text}" if where and where.text else ""
+            self._refuse(
+                f"{who} takes values that depend on the input out into Python, as `if`, .item() "
+                "and ops like boolean_mask do, so the file would be right for the example alone. "
+                f"Use tf.where to choose between tensors.{line}"
             )
 
     def record_write(self, name: str) -> None:
         _, filename, line = origin()
-        raise ValueError(
-            f"export: line {line} of {filename} changes {name!r}, but an exported function keeps "
-            "nothing from one call to the next"
+        self._refuse(
+            f"line {line} of {filename} changes {name!r}, but an exported function keeps nothing "
+            "from one call to the next"
         )
+
+    def _refuse(self, reason: str) -> NoReturn:
+        self.refusal = self.refusal or ValueError(f"export: {reason}")
+        raise self.refusal
+
+
+def _may_size_by_values(primitive: Primitive) -> bool:
+    """Our other such ops read their input in Python first, and are refused for that."""
+    is_users = not is_built_in(primitive) and primitive.forward is not already_known
+    return is_users or primitive.name == "non_max_suppression"
 
 
 def _sources(step: Step, trace: Trace) -> Sequence[Node]:
@@ -115,13 +138,15 @@ def _label(step: Step) -> str:
     return f"{os.path.basename(step.source.filename)}:{step.source.line}"
 
 
-def _refusal(step: Step, what: str) -> ValueError:
+def _no_export(step: Step, what: str) -> str:
     ops = [group.label for group in step.groups if group.kind == "op"]
-    op = ops[-1] if ops and ops[-1].isidentifier() else step.op  # a lambda is no op
+    # Neither a lambda nor the wrapper that `tf.primitive` makes has a name that would help.
+    is_named = ops and ops[-1].isidentifier() and ops[-1] != "op"
+    op = ops[-1] if is_named else step.op
     within = f", which {op} uses," if op != step.op else ""
     line = f"line {step.source.line} of {step.source.filename}" if step.source else ""
     where = line or (_label(step) and f"layer {_label(step)!r}") or "the model"
-    return ValueError(f"export: there is no export for {what}{within} in {where}")
+    return f"there is no export for {what}{within} in {where}"
 
 
 class _Builder:
@@ -143,13 +168,12 @@ class _Builder:
         (call,) = self._trace.calls_of[step]
         primitive, attrs = call.primitive, call.attrs
         op = "identity" if primitive.forward is already_known else step.op
-        is_known = op in VIEWS or op in KERNELS or op == "reshape"
-        if primitive.forward is not already_known and not (is_known and is_built_in(primitive)):
-            raise _refusal(step, f"the op {clipped(op)!r}")
+        if op not in {*VIEWS, *KERNELS, "reshape"}:  # the trace has refused any of the user's own
+            raise ValueError("export: " + _no_export(step, f"the op {clipped(op)!r}"))
         sources = _sources(step, self._trace)
         for node in (*sources, step.output):
             if node.value.dtype not in DTYPES:
-                raise _refusal(step, f"{op} on {node.value.dtype}")
+                raise ValueError("export: " + _no_export(step, f"{op} on {node.value.dtype}"))
         inputs, shape = [self._view(node) for node in sources], step.output.shape
         if op == "identity":
             view = inputs[0]

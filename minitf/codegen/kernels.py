@@ -89,7 +89,8 @@ def concat(code: Code, *pieces: View, axis: int) -> None:
     start = 0
     for piece in pieces:
         ranges = [range(size) for size in piece.shape]
-        ranges[axis] = range(start, start := start + piece.shape[axis])
+        ranges[axis] = range(start, start + piece.shape[axis])
+        start += piece.shape[axis]
         if piece.shape[axis]:
             _paste(code, code.out.sliced(tuple(ranges)), piece)
 
@@ -118,7 +119,7 @@ def _reduction(op: str) -> Callable[..., None]:
         x, dtype = x.transposed(kept + axes), x.dtype
         outer, inner = x.shape[: len(kept)], x.shape[len(kept) :]
         with code.loops("ijk", outer) as index:
-            first = code.at(x, *index, *"0" * len(inner))
+            first = code.at(x, *index, *["0"] * len(inner))
             start = code.literal(op == "prod", dtype) if op in ("sum", "prod") else first
             total = code.let("best" if start == first else "total", dtype, start)
             target = code.at(code.out.reshaped(outer) or code.out, *index)

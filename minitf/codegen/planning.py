@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Callable, Sequence
+from collections.abc import Collection, Sequence
 
 from minitf.codegen.kernels import ELEMENTWISE
 from minitf.codegen.program import Buffer, Operation
@@ -19,16 +19,16 @@ class Room:
 
 
 def plan(
-    operations: Sequence[Operation], belongs: Callable[[Buffer], bool]
+    operations: Sequence[Operation], results: Collection[Buffer]
 ) -> tuple[dict[Buffer, int], int]:
-    """Where each result that `belongs` in the block starts, and the block's size."""
+    """Where each of `results` starts in the block, and the block's size."""
     last_use = {x.buffer: operation for operation in operations for x in operation.reads()}
     rooms: dict[Buffer, Room] = {}
     live: dict[Buffer, Room] = {}
     for operation in operations:
         result = operation.output.buffer
         dying = [buffer for buffer in live if last_use[buffer] is operation]
-        if result.kind == "result" and belongs(result):
+        if result in results:
             spare = [live[buffer] for buffer in dying if _may_overwrite(operation, buffer)]
             rooms[result] = live[result] = spare[0] if spare else _new_room(result.size, live)
         for buffer in dying:

@@ -71,6 +71,7 @@ def _structure(tree: Any, results: list[str]) -> str:
         return results[tree]
     if not isinstance(tree, Mapping):
         return f"[{', '.join(_structure(branch, results) for branch in tree)}]"
+    # `str.__str__` makes plain text even of a subclass, whose repr could be anything.
     keys = [key if type(key) is int else str.__str__(str(key)) for key in tree]
     items = [f"{key!r}: {_structure(each, results)}" for key, each in zip(keys, tree.values())]
     return "{" + ", ".join(items) + "}"

@@ -39,7 +39,7 @@ REDUCTIONS = ("sum", "prod", "max", "min", "argmax", "argmin")
 def spell(call: Call, inputs: Sequence[Expression], needs: dict[str, str | None]) -> Expression:
     """The call as an expression. Adds each name that it uses to `needs`, with its module if any."""
     name, attrs = call.primitive.name, call.attrs
-    home = _homes().get(id(call.primitive))
+    home = _home(call.primitive)
     texts = [x.text for x in inputs]
     if home is None:  # the user's own
         needs[function := identifier(name) + "_op"] = None
@@ -82,12 +82,17 @@ def _is_plain(value: Any) -> bool:
 
 def is_built_in(primitive: Primitive) -> bool:
     """A user's primitive can have any name, even that of one of ours."""
-    return id(primitive) in _homes()
+    return _home(primitive) is not None
 
 
-@functools.cache
-def _homes() -> dict[int, tuple[str, str]]:
-    """For each of minitf's own primitives, by id, a module and the name that it has there."""
+def _home(primitive: Primitive) -> tuple[str, str] | None:
+    """For one of minitf's own primitives, a module and the name that it has there."""
+    return _homes(len(sys.modules)).get(id(primitive))
+
+
+@functools.lru_cache(1)
+def _homes(modules_loaded: int) -> dict[int, tuple[str, str]]:
+    """By id. Some ops load on first use, so the search is repeated after any import."""
     ours = ("minitf.ops.", "minitf.core.")
     modules = [module for name, module in list(sys.modules.items()) if name.startswith(ours)]
     return {

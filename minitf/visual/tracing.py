@@ -32,7 +32,7 @@ class Trace(Recorder):
         self.node_of: dict[Tensor, Node] = {}
         self.calls_of: dict[Step, tuple[Call, ...]] = {}  # the primitives that ran, in either pass
         self.reads: list[Source | None] = []  # where values that depend on the arguments left
-        self._from_arguments: set[Node] = set()
+        self.from_arguments: set[Node] = set()  # the arguments, and all that depends on them
         self._stack: Stack | None = None
 
     def run(self, f: Callable[..., Any], arguments: Sequence[Any], op: str) -> Any:
@@ -41,7 +41,7 @@ class Trace(Recorder):
             for path, leaf in leaf_paths(argument):
                 label = name + "".join(f"[{key!r}]" for key in path)
                 self.node_of[leaf] = Node(label, "argument", own_view(leaf))
-        self._from_arguments = set(self.node_of.values())
+        self.from_arguments = set(self.node_of.values())
         self._stack = Stack(sys._getframe(), self._found_name)
         with self:
             result = boundary.as_outputs(boundary.run(f, arguments, op), op)
@@ -76,14 +76,14 @@ class Trace(Recorder):
             self.node_of[call.output] = inputs[0]
             return
         output = self.node_of[call.output] = Node("", "result", own_view(call.output))
-        if not self._from_arguments.isdisjoint(inputs):
-            self._from_arguments.add(output)
+        if not self.from_arguments.isdisjoint(inputs):
+            self.from_arguments.add(output)
         step = Step("op", call.primitive.name, inputs, output, source, groups)
         self.steps.append(step)
         self.calls_of[step] = (call,)
 
     def record_read(self, tensor: Tensor) -> None:
-        if self._stack and self.node_of.get(tensor) in self._from_arguments:
+        if self._stack and self.node_of.get(tensor) in self.from_arguments:
             self.reads.append(self._stack.look(read_names=False)[0])
 
     def _found_name(self, tensor: Tensor, name: str) -> None:

@@ -14,6 +14,8 @@ from tests.codegen.running import assert_close, run_c
 X = tf.tensor([1.0, 2.0])
 COUNTER = tf.variable(0.0, name="counter")
 OWN_EXP = tf.primitive("exp", np.sin, lambda dy, y, x: dy)
+OWN_FILTER = tf.primitive("positives", lambda x: x[x > 0], lambda dy, y, x: dy)
+BOXES = tf.tensor([[0, 0, 1, 1], [2, 2, 3, 3]])
 
 
 def branches(x):
@@ -40,7 +42,27 @@ def counts(x):
     return COUNTER.assign(COUNTER + 1) or x
 
 
+def counts_boxes(x):
+    return x * tf.image.non_max_suppression_padded(BOXES, x, 2, 0.5, 1.5).valid_outputs
+
+
+def finds_no_boxes(x):
+    return tf.image.non_max_suppression(BOXES, x, 2, 0.5, 9).sum()
+
+
+def sizes_by_its_own_op(x):
+    return x * len(OWN_FILTER(x))
+
+
+def fills_a_buffer(x):
+    return tf.buffer([2]).set(x[0], 0) or x
+
+
 REFUSED = {
+    counts_boxes: "no export for the op 'non_max_suppression'",
+    finds_no_boxes: "no export for the op 'non_max_suppression'",
+    sizes_by_its_own_op: "no export for the op 'positives' in",
+    fills_a_buffer: "takes values that depend on the input",
     branches: r"takes values that depend on the input[^\n]*\n +return x if x.sum",
     branches_on_a_variable: "takes values that depend on the input",
     draws: "no export for the op 'random', which dropout uses",
@@ -131,13 +153,14 @@ def test_names_stay_text(name, tmp_path):
     assert "broken" not in {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
 
 
-def test_catching_the_refusal_does_not_hide_it(tmp_path):
+@pytest.mark.parametrize("refused", [branches, counts])
+def test_catching_the_refusal_does_not_hide_it(refused, tmp_path):
     def f(x):
         with contextlib.suppress(ValueError):
-            return branches(x)
+            return refused(x)
         return x
 
-    with pytest.raises(ValueError, match="takes values that depend on the input"):
+    with pytest.raises(ValueError, match=REFUSED[refused]):
         tf.export(f, X, tmp_path / "f.c")
 
 

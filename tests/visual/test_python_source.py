@@ -2,6 +2,8 @@
 
 import ast
 import functools
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -164,3 +166,12 @@ def test_a_very_long_tape_is_summarised_and_says_so(monkeypatch):
     explanation = tf.explain(lambda x: functools.reduce(lambda y, _: y + x, range(400), x), 1.0)
     with pytest.raises(NotImplementedError, match="last 100 of 400 ops"):
         compiled(explanation)(1.0)
+
+
+def test_an_op_that_loads_after_the_first_explanation_is_still_ours():
+    code = """import minitf as tf
+tf.explain(tf.sin, 1.0).to_python()
+f = lambda x: x * tf.string.string_to_hash_bucket_fast(["a"], 9)
+print(tf.explain(f, 1.0).to_python())"""
+    source = subprocess.check_output([sys.executable, "-c", code], text=True, timeout=60)
+    assert "from minitf.ops." in source and "define your own" not in source
