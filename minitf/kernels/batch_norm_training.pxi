@@ -180,7 +180,7 @@ cdef int norm_backward(
 
 cdef tuple describe_norm(NormJob* job, Operand x):
     """Plan for `x`, which is not empty. Returns the result's storage, then scratch to keep."""
-    job.dtype, job.size, job.channels = dtype_of(x.storage), size_of(x.shape), last_length(x)
+    job.dtype, job.size, job.channels = dtype_of(x.storage), size_of(x.shape), channels_of(x)
     job.count = job.size // job.channels
     job.width = job.channels * min(job.count, ceil_div(NORM_WIDTH, job.channels))
     job.bands = ceil_div(job.width, BLOCK)
@@ -197,7 +197,7 @@ def batch_norm_training(x, gamma, beta, double epsilon):
     """The normalised x, and the mean and variance of each channel."""
     cdef NormJob job
     x = held_flat(x, x.shape)
-    gamma, beta = held_flat(gamma, (last_length(x),)), held_flat(beta, (last_length(x),))
+    gamma, beta = held_flat(gamma, (channels_of(x),)), held_flat(beta, (channels_of(x),))
     y, _factors, _sums = describe_norm(&job, x)
     mean, variance = allocate(job.channels, job.dtype), allocate(job.channels, job.dtype)
     if job.dtype == FLOAT32:
@@ -219,7 +219,7 @@ def batch_norm_training_backward(
     """The gradients of x, gamma and beta, given the statistics that the way forward found."""
     cdef NormJob job
     dy, x = held_flat(dy, x.shape), held_flat(x, x.shape)
-    gamma = held_flat(gamma, (last_length(x),))
+    gamma = held_flat(gamma, (channels_of(x),))
     dx, _factors, _sums = describe_norm(&job, x)
     job.dy = first_element(dy)
     d_gamma, d_beta = allocate(job.channels, job.dtype), allocate(job.channels, job.dtype)

@@ -6,7 +6,3 @@ cdef Operand held_flat(x, tuple shape):
     cdef Operand held = hold(x)
     check_shape(held, shape)
     return contiguous(held)
-
-
-cdef inline Py_ssize_t last_length(Operand x) except -1:
-    return x.shape[len(x.shape) - 1]

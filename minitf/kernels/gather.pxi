@@ -13,13 +13,10 @@ cdef struct IndexJob:
     char* out
 
 
-cdef int describe_indexing(IndexJob* job, x, indices) except -1:
-    cdef Layout first
-    start_layout(&first, x)
-    job.x, job.dtype, job.inner = first.data, dtype_of(x.storage), x.shape[2]
+cdef int describe_indexing(IndexJob* job, Operand x, Operand indices) except -1:
+    job.x, job.dtype, job.inner = first_element(x), dtype_of(x.storage), x.shape[2]
     job.outer_step, job.row_step, job.column_step = x.strides
-    start_layout(&first, indices)
-    job.indices = <int32_t*>first.data
+    job.indices = <int32_t*>first_element(indices)
     job.count, job.index_step = indices.shape[0], indices.strides[0]
     return 0
 

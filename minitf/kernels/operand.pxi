@@ -38,6 +38,11 @@ cdef inline char* first_element(Operand x) noexcept:
     return data_of(x.storage) + x.offset * cnp.PyArray_ITEMSIZE(x.storage)
 
 
+cdef inline object channels_of(Operand x):
+    """The length of the last axis, as a Python integer, whose products cannot overflow."""
+    return x.shape[len(x.shape) - 1]
+
+
 # Kernels trust their arguments, except in the build that `make sanitize` tests. ASan alone would
 # miss a stray read that lands in another array, or in the rest of the one that storage is cut from.
 

@@ -26,7 +26,10 @@ cdef struct RowJob:
 
 
 cdef inline real row_peak(Py_ssize_t n, real* x) noexcept nogil:
-    """The maximum. It may miss a NaN, which still reaches every result through the row's sum."""
+    """The maximum, without the care that `fold_line` takes over NaN.
+
+    A NaN that is missed here still reaches every result, through the row's sum.
+    """
     cdef real[ROW_LANES] lanes
     cdef real peak = x[0]
     cdef Py_ssize_t i, block, whole = n - n % ROW_LANES
@@ -138,7 +141,7 @@ cdef cnp.ndarray run_rows(RowResult result, Operand x, Operand other, char* each
     """The operands are flat, and not empty."""
     cdef RowJob job
     cdef Py_ssize_t size = size_of(x.shape)
-    job.result, job.dtype, job.classes = result, dtype_of(x.storage), last_length(x)
+    job.result, job.dtype, job.classes = result, dtype_of(x.storage), channels_of(x)
     job.rows, job.task_rows = size // job.classes, ceil_div(BLOCK, job.classes)
     out = allocate(size, job.dtype)
     job.x, job.other, job.out, job.each = first_element(x), first_element(other), data_of(out), each
@@ -159,7 +162,7 @@ def softmax_cross_entropy(labels, logits, bint mean):
     """The loss of each row, or their mean."""
     labels, logits = held_flat(labels, logits.shape), held_flat(logits, logits.shape)
     cdef DType dtype = dtype_of(logits.storage)
-    cdef Py_ssize_t rows = size_of(logits.shape) // last_length(logits)
+    cdef Py_ssize_t rows = size_of(logits.shape) // channels_of(logits)
     each = allocate(rows, dtype)
     run_rows(LOSSES, logits, labels, data_of(each))
     if not mean:
@@ -173,7 +176,7 @@ def softmax_cross_entropy_backward(dy, labels, logits, bint mean):
     """The gradient of the logits."""
     labels, logits = held_flat(labels, logits.shape), held_flat(logits, logits.shape)
     dy = held_flat(dy, dy.shape)
-    cdef Py_ssize_t rows = size_of(logits.shape) // last_length(logits)
+    cdef Py_ssize_t rows = size_of(logits.shape) // channels_of(logits)
     if not mean:
         return run_rows(LOSS_SLOPES, logits, labels, first_element(dy))
     each = filled(rows, dtype_of(logits.storage), dy.storage.item(dy.offset) / rows)

@@ -161,10 +161,6 @@ cdef Operand images(x, tuple spatial):
     return contiguous(held)
 
 
-cdef inline object channels_of(x):
-    return x.shape[len(x.shape) - 1]
-
-
 # A sum over every pixel is cut into chunks by its shape alone, each with totals of its own.
 cdef enum:
     MAX_CHUNKS = 16
