@@ -1,0 +1,22 @@
+MISTAKES = [
+    ("9.1", "x - slope(x)", "x + slope(x)", "wrong sign"),
+    ("9.1", "slope(x) / curvature(x)", "f(x) / slope(x)", "zero of its slope"),
+    ("9.1", "slope(x) / curvature(x)", "curvature(x) / slope(x)", "upside down"),
+    ("9.1", "tf.grad(slope)", "lambda _, c=tf.grad(slope)(x): c", "each new x"),
+    ("9.1", "    return x", "        return x", "one jump too few"),
+    ("9.1", "for _ in range(steps)", "while True", "loop end"),
+    ("9.2", "(x) * v))(x)", "(x)))(x) * v", "before the second derivative"),
+    ("9.2", " * v", "", "left out"),
+    ("9.2", "lambda x:", "lambda w:", "is a constant"),
+    (
+        "9.2",
+        "tf.grad(lambda x: tf.sum(tf.grad(f)(x) * v))(x)",
+        "tf.sum(tf.hessian(f)(x) * v, 1)",
+        "whole table",
+    ),
+    ("9.3", "next(tags)", "0", "counts the outer call's nudge"),
+    ("9.3", " and number.tag == tag", "", "counts the outer call's nudge"),
+    ("9.3", "max(a.tag, b.tag)", "a.tag", "newest tag"),
+    ("9.3", "max(", "min(", "newest tag"),
+    ("9.3", "return number, 0", "return getattr(number, 'value', number), 0", "kept whole"),
+]
