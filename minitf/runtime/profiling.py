@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from minitf.backends.interface import Shape
 from minitf.core.boundary import require_function
+from minitf.core.primitive import already_known
 from minitf.core.recorders import Call, Recorder
 from minitf.runtime.memory import memory
 from minitf.support.javascript import javascript_names
@@ -83,7 +84,9 @@ class _Profiler(Recorder):
 
     def record(self, call: Call) -> None:
         storage = call.output.storage
-        is_view = any(storage is x.storage or storage.base is x.storage for x in call.inputs)
+        # `checkpoint` and `custom_grad` hand on a result that has been counted already.
+        sources = [call.attrs["known"]] if call.primitive.forward is already_known else call.inputs
+        is_view = any(storage is x.storage or storage.base is x.storage for x in sources)
         added = 0 if is_view else storage.nbytes
         if added:
             self.held_bytes += added

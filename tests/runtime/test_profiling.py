@@ -30,3 +30,9 @@ def test_time_counts_kernels_alone():
     assert tf.time(lambda: None).kernel_ms == 0
     timing = tf.time(lambda: tf.ones([3]).exp())
     assert 0 < timing.kernelMs <= timing.wallMs
+
+
+def test_a_result_that_is_handed_on_is_counted_once():
+    x = tf.ones([100])
+    for f in tf.checkpoint(tf.exp), tf.custom_grad(lambda x: (tf.exp(x), lambda dy: dy)):
+        assert tf.profile(lambda f=f: tf.vjp(f, x)).peak_bytes == 400
