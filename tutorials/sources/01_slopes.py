@@ -1,9 +1,9 @@
 # %% [markdown]
 # # 1. Slopes and rounding error
 #
-# Training a model means asking, millions of times, *if I nudge this number, how does the error
-# change?* That is a slope. Here you measure slopes the obvious way, and find out why no deep
-# learning library does.
+# A model is a function with adjustable numbers in it, called **weights**. Training it means asking,
+# millions of times, *if I nudge this weight, how does the error change?* That is a slope. Here you
+# measure slopes the obvious way, and find out why no deep learning library does.
 #
 # **You need:** Python functions, and what a derivative is. **Time:** 25 minutes.
 #
@@ -47,7 +47,8 @@ plt.show()
 
 # %% [markdown]
 # The curve bends within the step, so the line comes out too steep. This is **truncation error**,
-# and it shrinks with $h$. So should $h$ be as small as possible?
+# and it shrinks with $h$. So should $h$ be as small as possible? (Python writes $10^{-8}$ as
+# `1e-8`.)
 
 # %%
 for h in [1e-1, 1e-4, 1e-8, 1e-12, 1e-15, 1e-16]:
@@ -57,8 +58,9 @@ print(f"the truth:          {math.e:.10f}")
 # %% [markdown]
 # ## Where the digits go
 #
-# It should not. A Python float keeps about 16 digits. When $h$ is tiny, the two values share
-# nearly all of theirs, and subtracting leaves only the last few, which were rounded.
+# The slope got better, and then worse, until it was 0. A Python float keeps about 16 digits. When
+# $h$ is tiny, $f(x + h)$ and $f(x)$ share nearly all of theirs, and subtracting leaves only the
+# last few, which were rounded.
 
 # %%
 h = 1e-12
@@ -69,7 +71,7 @@ print(f"rise     = {math.exp(1 + h) - math.exp(1):.16f}   <- five digits are lef
 # %% [markdown]
 # Each value is off by about $\varepsilon \approx 2 \times 10^{-16}$, and we divide that by $h$. So
 # the **rounding error** is about $\varepsilon / h$, and it *grows* as $h$ shrinks. The two errors
-# make a valley.
+# make a valley. Both axes here count in powers of ten, and lower is better.
 
 # %%
 steps = np.logspace(-16, 0, 161)
@@ -95,7 +97,8 @@ plt.show()
 # ### Exercise 1.1: look both ways
 #
 # A **central difference** takes the line through the points at $x - h$ and $x + h$. The bend on one
-# side then cancels the bend on the other, and the truncation error falls from $h$ to $h^2$.
+# side then cancels the bend on the other, and the truncation error falls from $h$ to $h^2$. Return
+# the slope of that line.
 #
 # <details><summary>Hint</summary>
 #
@@ -156,8 +159,9 @@ if solved("1.2"):
 #
 # ### Exercise 1.3: predict it for float32
 #
-# Neural networks use `float32`, where $\varepsilon \approx 1.2 \times 10^{-7}$. With no search,
-# work out a good step for a *central* difference there.
+# A Python float is a `float64`: it takes 64 bits. Neural networks mostly use `float32`, which keeps
+# about 7 digits, so that $\varepsilon \approx 1.2 \times 10^{-7}$. With no search, work out a good
+# step for a *central* difference there.
 #
 # <details><summary>Hint</summary>
 #
@@ -176,12 +180,14 @@ check("1.3", float32_step)
 # %% [markdown]
 # ## No step at all
 #
-# Finite differences have a second fault. They nudge one input at a time, so a model with a million
+# Finite differences have a second fault. Training needs the slope for every weight, a list that is
+# called the **gradient**. We can nudge only one weight at a time, so a model with a million
 # weights has to run a million times for one gradient.
 #
 # **Automatic differentiation** has neither fault. It applies the rules of calculus to each
 # operation as your code runs, so there is no $h$ to choose. minitf's `tf.grad` turns a function
-# into its derivative:
+# into its derivative. Here we ask for float64, and `.item()` makes the result a plain Python
+# number. It is right but for rounding in the last digit.
 
 # %%
 with tf.default_dtype("float64"):
@@ -191,7 +197,8 @@ print(f"the truth: {math.e:.15f}")
 
 # %% [markdown]
 # Finite differences still have a job. They are too simple to get wrong, so they make a good test of
-# the clever method. The engine's `tf.gradcheck` is your central difference, in float64:
+# the clever method. The engine's `tf.gradcheck` compares `tf.grad` with your central difference, at
+# the points that you give it:
 
 # %%
 tf.gradcheck(lambda x: tf.sin(x) * tf.exp(x), [0.5, 1.0, 2.0])
