@@ -1,0 +1,20 @@
+MISTAKES = [
+    ("11.1", "math.ceil(n / threads)", "n // threads", "more pieces than threads"),
+    ("11.1", "min(first + share, n)", "first + share", "past the end"),
+    ("11.1", "min(first + share, n)", "min(first + share, n) - 1", "No thread does"),
+    ("11.1", "math.ceil(n / threads)", "n // threads + 1", "others wait"),
+    ("11.2", "reversed(checkpoints)", "checkpoints", "last segment first"),
+    ("11.2", "(start, dy)", "(start)", "Hand `dy` on"),
+    (
+        "11.2",
+        "checkpoints.append(x)\n        x = segment(x)",
+        "checkpoints.append(x := segment(x))",
+        "input of its segment",
+    ),
+    ("11.2", "tf.ones_like(x)", "x", "is ones"),
+    ("11.2", "checkpoints = []", "return tf.grad(lambda x: chain(step, x, n))(x)", "alive at once"),
+    ("11.2", "for _ in range(n // k):", "while True:", "at most twice"),
+    ("11.3", "round(math.sqrt(n))", "n // 2", "too long"),
+    ("11.3", "round(math.sqrt(n))", "round(math.log2(n))", "too short"),
+    ("11.3", "round(math.sqrt(n))", "math.sqrt(n)", "whole number"),
+]
