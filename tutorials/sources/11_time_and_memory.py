@@ -179,7 +179,8 @@ print("\nThe gradient:", tf.profile(lambda: tf.grad(network)(weights)), sep="\n"
 # %%
 for width in [8, 32, 128, 512]:
     weights = random_weights(width)
-    runs = seconds(tf.grad(network), weights) / seconds(network, weights)
+    with backend(tf.get_backend(), threads=1):  # one thread gives steadier times
+        runs = seconds(tf.grad(network), weights) / seconds(network, weights)
     print(f"{4 * width**2:>9,} weights: the gradient takes as long as {runs:.1f} runs")
 
 # %% [markdown]
