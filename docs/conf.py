@@ -1,11 +1,10 @@
 """Sphinx settings."""
 
 import inspect
-import os
 import shutil
 import sys
-from pathlib import Path
 
+import nbformat
 from docutils import nodes
 from docutils.utils.math.latex2mathml import tex2mathml
 
@@ -24,14 +23,7 @@ myst_dmath_double_inline = True
 copybutton_exclude = ".linenos, .gp, .go"  # neither prompts nor output
 html_math_renderer = "mathml"
 
-# The lessons are run as the site is built.
-DOCS = Path(__file__).parent
-TUTORIALS = DOCS.parent / "tutorials"
-os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [str(TUTORIALS), os.getenv("PYTHONPATH")]))
-nb_execution_mode = "force"
-nb_execution_in_temp = True
-nb_execution_raise_on_error = True
-nb_execution_timeout = 300
+nb_execution_mode = "off"  # `_run_lessons` does that
 nb_merge_streams = True
 
 html_theme = "furo"
@@ -69,16 +61,18 @@ def _skip_aliases(app, kind, name, thing, skip, options):
     return True if inspect.isclass(thing) and name != thing.__name__ else None
 
 
-def _write_lessons(app, config):
+def _run_lessons(app, config):
     """From their sources, since the notebooks in tutorials/ may hold a learner's own work."""
-    sys.path.append(str(TUTORIALS))
-    from course import building
+    sys.path.append(str(app.srcdir.parent / "tutorials"))
+    from course import building, marking
 
-    shutil.rmtree(DOCS / "lessons", ignore_errors=True)
-    (DOCS / "lessons").mkdir()
-    for lesson in building.sources():
-        path, text = next(building.files(lesson))
-        (DOCS / "lessons" / path.name).write_text(text, encoding="utf-8")
+    folder = app.srcdir / "lessons"
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir()
+    for lesson, source in building.sources().items():
+        notebook = building.notebook(lesson, solved=False)
+        marking.execute(notebook, seconds=300, allow_errors=False)
+        nbformat.write(notebook, folder / f"{source.stem}.ipynb")
 
 
 def _write_mathml(writer, node):
@@ -89,6 +83,6 @@ def _write_mathml(writer, node):
 
 def setup(app):
     app.add_html_math_renderer("mathml", (_write_mathml, None), (_write_mathml, None))
-    app.connect("config-inited", _write_lessons)
+    app.connect("config-inited", _run_lessons)
     app.connect("autodoc-skip-member", _skip_aliases)
     app.connect("autodoc-process-signature", _as_written)
