@@ -104,13 +104,26 @@ def _compare(
                 else:
                     found = jvp(g, points, tangents)[1].numpy()
                 agrees = abs(found - expected) <= tolerance  # which NaN never does
-                if not agrees.all():
-                    at = tuple(np.argwhere(~agrees)[0].tolist())
-                    raise GradcheckError(
-                        f"gradcheck: {mode} mode is wrong for {name}, at output index {at}, for "
-                        f"input {i} at index {index} (value {x.numpy()[index]:.8g}): it gives "
-                        f"{found[at]:.8g}, but finite differences give {expected[at]:.8g}"
-                    )
+                if agrees.all():
+                    continue
+                at = tuple(np.argwhere(~agrees)[0].tolist())
+                figures = _figures(found[at], expected[at])
+                if mode == "reverse":  # report what `grad` gives, unless that hides the fault
+                    plain = pull_back(_one_hot(y, at))[i].numpy()[index]
+                    figures = _figures(plain, expected[at])
+                    if abs(plain - expected[at]) <= tolerance[at]:
+                        figures = f"for a dy of 2, {_figures(2 * found[at], 2 * expected[at])}"
+                        figures += ". Does each rule multiply by dy?"
+                output = f" at output index {at}," if at else ""
+                place = f"input {i} at index {index}" if index else f"input {i}"
+                raise GradcheckError(
+                    f"gradcheck: {mode} mode is wrong for {name},{output} for {place} "
+                    f"(value {x.numpy()[index]:.8g}): {figures}"
+                )
+
+
+def _figures(found: float, expected: float) -> str:
+    return f"it gives {found:.8g}, but finite differences give {expected:.8g}"
 
 
 def _central_difference(

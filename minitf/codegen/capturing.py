@@ -21,7 +21,7 @@ from minitf.core import trees
 from minitf.core.primitive import Primitive, already_known
 from minitf.core.recorders import Call
 from minitf.core.tensor import Tensor
-from minitf.support.origin import origin
+from minitf.support.origin import origin, shown_file
 from minitf.support.text import clipped
 from minitf.visual.names import Names, identifier
 from minitf.visual.spelling import is_built_in
@@ -83,7 +83,7 @@ class _StrictTrace(Trace):
         super().record_read(tensor)
         if self.reads:
             where = self.reads[0]
-            who = f"line {where.line} of {where.filename}" if where else "the model"
+            who = f"line {where.line} of {shown_file(where.filename)}" if where else "the model"
             line = f"\n    {where.text}" if where and where.text else ""
             self._refuse(
                 f"{who} takes values that depend on the input out into Python, as `if`, .item() "
@@ -94,8 +94,8 @@ class _StrictTrace(Trace):
     def record_write(self, name: str) -> None:
         _, filename, line = origin()
         self._refuse(
-            f"line {line} of {filename} changes {name!r}, but an exported function keeps nothing "
-            "from one call to the next"
+            f"line {line} of {shown_file(filename)} changes {name!r}, but an exported function "
+            "keeps nothing from one call to the next"
         )
 
     def _refuse(self, reason: str) -> NoReturn:
@@ -135,7 +135,7 @@ def _label(step: Step) -> str:
     layers = [group.label for group in step.groups if group.kind == "layer"]
     if layers or not step.source:
         return "".join(layers[-1:])
-    return f"{os.path.basename(step.source.filename)}:{step.source.line}"
+    return f"{os.path.basename(shown_file(step.source.filename))}:{step.source.line}"
 
 
 def _no_export(step: Step, what: str) -> str:
@@ -144,7 +144,7 @@ def _no_export(step: Step, what: str) -> str:
     is_named = ops and ops[-1].isidentifier() and ops[-1] != "op"
     op = ops[-1] if is_named else step.op
     within = f", which {op} uses," if op != step.op else ""
-    line = f"line {step.source.line} of {step.source.filename}" if step.source else ""
+    line = f"line {step.source.line} of {shown_file(step.source.filename)}" if step.source else ""
     where = line or (_label(step) and f"layer {_label(step)!r}") or "the model"
     return f"there is no export for {what}{within} in {where}"
 

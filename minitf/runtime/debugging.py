@@ -16,7 +16,7 @@ from minitf.core.arguments import as_flag
 from minitf.core.primitive import Kind
 from minitf.core.recorders import Call, Recorder, state
 from minitf.core.tensor import Tensor
-from minitf.support.origin import Origin, origin
+from minitf.support.origin import Origin, origin, shown_file
 from minitf.support.weak import WeakMap
 
 __all__ = ["debug_nans", "enable_debug_mode"]
@@ -93,7 +93,7 @@ def _report(
     within = f", within {place.op}" if place and place.op != blamed else ""
     lines = [f"{fault} in {'the derivative of ' if forward else ''}{blamed}{within}"]
     if place:
-        lines.append(f'  File "{place.filename}", line {place.line}')
+        lines.append(f'  File "{shown_file(place.filename)}", line {place.line}')
         if source := linecache.getline(place.filename, place.line).strip():
             lines.append(f"    {source}")
     else:

@@ -6,6 +6,7 @@ Python's own stack already says so. Reading it only when a recorder asks costs o
 from __future__ import annotations
 
 import os
+import re
 import sys
 from types import FrameType
 from typing import NamedTuple
@@ -18,6 +19,11 @@ class Origin(NamedTuple):
     op: str
     filename: str
     line: int
+
+
+def shown_file(filename: str) -> str:
+    """Jupyter gives each cell the name of a temporary file, which would tell a reader nothing."""
+    return "<notebook cell>" if re.search(r"ipykernel_\d+[/\\]\d+\.py$", filename) else filename
 
 
 def is_library(frame: FrameType) -> bool:

@@ -170,3 +170,15 @@ def test_forward_mode_refuses_a_gradient_that_forgets_dy():
     square = tf.custom_grad(lambda x: (x * x, lambda dy: 2 * x))
     with pytest.raises(ValueError, match="proportional to dy"):
         tf.jvp(square, [3.0], [1.0])
+
+
+@pytest.mark.parametrize(
+    ("slope", "message"),
+    [
+        (2, r"for f, for input 0 \(value 3\): for a dy of 2, it gives 6, .* give 12. Does each"),
+        (5, r"for f, for input 0 \(value 3\): it gives 15, but finite differences give 6$"),
+    ],
+)
+def test_gradcheck_reports_what_a_rule_that_forgets_dy_really_gave(slope, message):
+    with pytest.raises(AssertionError, match=message):
+        tf.gradcheck(tf.custom_grad(lambda x: (x * x, lambda dy: slope * x)), 3.0)

@@ -97,5 +97,7 @@ def check(number: str, *answers: Any) -> None:
 def solved(*numbers: str) -> bool:
     """Whether those exercises were right when last checked. A cell that uses them asks first."""
     if waiting := [number for number in numbers if number not in _solved]:
-        print(f"· Solve exercise {' and '.join(waiting)}, and then run this cell again.")
+        *others, last = waiting
+        listed = f"exercises {', '.join(others)} and {last}" if others else f"exercise {last}"
+        print(f"· Solve {listed}, and then run this cell again.")
     return not waiting

@@ -248,8 +248,7 @@ test_gradient(hasty_swish, 1.0)
 #
 # ### Exercise 10.3: mend the rule
 #
-# It has two faults, and the picture shows only one. A clue to the other: `gradcheck` reports half
-# of what the picture shows at 1, because it sends in a `dy` of 2 and halves the result.
+# It has two faults, and the picture shows only one. Mend that, and `gradcheck` will find the other.
 #
 # The slope of the sigmoid is $s \, (1 - s)$.
 #

@@ -12,6 +12,7 @@ from minitf.backends.numpy_arrays import as_array
 from minitf.core import trees
 from minitf.core.recorders import Call
 from minitf.core.tensor import Tensor
+from minitf.support.origin import shown_file
 from minitf.support.text import clipped
 from minitf.visual.diagram.cards import shorten
 from minitf.visual.diagram.graph import is_number
@@ -81,7 +82,7 @@ class Captions:
             "made": self._entries(made, MOST_PER_STEP),
         }
         if step.source:
-            file = clipped(os.path.basename(step.source.filename), 40)
+            file = clipped(os.path.basename(shown_file(step.source.filename)), 40)
             slide["place"] = f"{file}, line {step.source.line}"
             if step.groups:
                 slide["place"] += ", in " + " > ".join(clipped(g.label, 40) for g in step.groups)
