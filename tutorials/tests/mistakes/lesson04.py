@@ -1,0 +1,17 @@
+MISTAKES = [
+    ("4.1", " + 2 * 1 * 6 + 1 * 6", "", "one path"),
+    ("4.1", " + 2 * 1 * 6", "", "leaves a path out"),
+    ("4.1", "2 * 9 + 2 * 1 * 6", "2 + 9 + 2 + 1 + 6", "Multiply along"),
+    ("4.2", "sin(x) + cos(x)", "sin(cos(x))", "No result is used twice"),
+    ("4.2", "range(20)", "range(10)", "more of it"),
+    ("4.2", "range(20)", "range(200)", "the limit is 60"),
+    ("4.3", "source in done", "source not in done", "unsafe, but"),
+    ("4.3", "done.add(node)", "return True", "which uses it"),
+    ("4.3", "any(source in done", "node.links and all(source in done", "which uses it"),
+    ("4.3", "return True", "pass", "not True or False"),
+    ("4.4", "waiting[source] == 0", "True", "2 turns"),
+    ("4.4", "waiting[source] == 0", "source not in order + ready", "which uses it"),
+    ("4.4", "waiting[source] -= 1", "pass", "never gets a turn"),
+    ("4.4", "return order", "return order[::-1]", "back to front"),
+    ("4.4", "node = ready.pop()", "node = ready[0]", "just one turn"),
+]
