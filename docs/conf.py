@@ -24,7 +24,6 @@ copybutton_exclude = ".linenos, .gp, .go"  # neither prompts nor output
 html_math_renderer = "mathml"
 
 nb_execution_mode = "off"  # `_run_lessons` does that
-nb_merge_streams = True
 
 html_theme = "furo"
 html_title = "minitf"

@@ -41,6 +41,7 @@ def execute(notebook: nbformat.NotebookNode, seconds: int, allow_errors: bool) -
         timeout=seconds,
         interrupt_on_timeout=allow_errors,
         allow_errors=allow_errors,
+        coalesce_streams=True,  # a progress bar keeps only its last state
     )
     with tempfile.TemporaryDirectory() as folder:
         if os.name == "posix":  # a socket file, so that no port is opened
