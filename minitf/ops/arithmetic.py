@@ -163,6 +163,14 @@ def _log(x: Tensor) -> Tensor:
 
 
 _pow = Primitive("pow", _run_pow, _pow_by_base, _pow_by_exp, kind=Kind.ELEMENTWISE)
+# An exponent that is a plain number, and not 0, needs only the rule from school.
+_pow_of_number = Primitive(
+    "pow",
+    _run_pow,
+    lambda dy, y, base, exp: dy * exp * base ** (exp - 1.0),
+    None,
+    kind=Kind.ELEMENTWISE,
+)
 
 
 def pow(base: TensorLike, exp: TensorLike) -> Tensor:
@@ -171,7 +179,10 @@ def pow(base: TensorLike, exp: TensorLike) -> Tensor:
     >>> tf.pow([2, 9], [3, 0.5])
     Tensor([8., 3.], dtype=float32)
     """
-    return _pow(*as_pair("pow", base, exp, as_summand, ("base", "exp")))
+    is_plain = isinstance(exp, int | float) and abs(exp) > 1e-30  # float32 may round less to 0
+    return (_pow_of_number if is_plain else _pow)(
+        *as_pair("pow", base, exp, as_summand, ("base", "exp"))
+    )
 
 
 _maximum = elementwise(

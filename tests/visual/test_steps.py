@@ -118,3 +118,9 @@ def test_a_callers_name_beats_a_helpers_parameter():
 
     mine = tf.variable(1.0)
     assert "mine" in nodes(tf.explain(lambda: helper(mine)))
+
+
+def test_a_plain_power_shows_the_rule_from_school():
+    assert "d_x = d_t1 * 3 * x ** (scalar(3) - scalar(1))" in str(tf.explain(lambda x: x**3, 2.0))
+    slopes = [tf.grad(lambda x, n=n: x**n)(0.0).item() for n in (0, 1e-60, 1, 3)]
+    assert slopes == [0, 0, 1, 0]
