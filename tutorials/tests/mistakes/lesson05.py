@@ -1,0 +1,18 @@
+MISTAKES = [
+    ("5.1", "tuple(view.strides[axis] for axis in order)", "view.strides", "move with its axis"),
+    ("5.1", "view.shape[axis] for axis in order", "view.shape[::-1]", "axis order[k]"),
+    ("5.1", ", view.offset)", ")", "does not move the first element"),
+    ("5.1", "View(view.storage,", "View(view.storage[:],", "it is a copy"),
+    ("5.1", "    return View", "    view.shape = shape\n    return View", "changes the view"),
+    ("5.2", "len(picks)", "picks.stop - picks.start", "one element for each pick"),
+    ("5.2", "*= picks.step", "= picks.step", "picks.step steps"),
+    ("5.2", "view.offset + ", "", "the old offset"),
+    ("5.2", "picks.start * view.strides[axis]", "picks.start * strides[axis]", "the old strides"),
+    ("5.3", "new + old", "old + new", "on the left"),
+    ("5.3", "new + old", "old", "needs one"),
+    ("5.3", "0 if size == 1 else stride", "stride", "axis of size 1"),
+    ("5.4", "down != columns * across", "False", "should be None"),
+    ("5.4", "down != columns * across", "(down, across) != (columns, 1)", "a flat view exists"),
+    ("5.4", "(across,)", "(1,)", "jump from each element"),
+    ("5.4", "(across,)", "(across)", "A tuple of one"),
+]

@@ -1,0 +1,18 @@
+MISTAKES = [
+    ("7.1", "return dy / (", "return 1 / (", "multiplies it by dy"),
+    ("7.1", "return dy / (", "return dy * (", "other way up"),
+    ("7.1", "3 * y * y + 1", "3 * x * x + 1", "the output"),
+    ("7.1", "3 * y * y + 1", "3 * y * y", "two terms"),
+    ("7.1", "3 * y * y + 1", "3 * y.numpy() ** 2 + 1", "Write the gradient in tensor ops"),
+    ("7.2", "dy * (a / y)", "a / y", "multiplies it by dy"),
+    ("7.2", "dy * (b / y)", "dy * (a / y)", "the other input"),
+    ("7.2", "dy * (a / y)", "dy * 2 * a", "square root has a slope"),
+    ("7.2", "dy * (a / y)", "dy * (2 * a / y)", "2 times"),
+    ("7.2", "    lambda dy, y, a, b: dy * (b / y),\n", "", "but got 2"),
+    ("7.2", "elementwise=True", "linear=True", "forward mode is wrong"),
+    ("7.2", "hypot = ", "hypot = lambda a, b: tf.sqrt(a * a + b * b)\n_ = ", "should be one"),
+    ("7.3", ".abs()", "", "negative gradient"),
+    ("7.3", ".max().item()", "", "one number"),
+    ("7.3", 'step.kind == "rule"', "step.gradient_in is not None", "Keep just the steps"),
+    ("7.3", "step.gradient_in", "step.value", "the values"),
+]
