@@ -85,6 +85,7 @@ def primitive(
         return new(*inputs, **attrs)
 
     op.__name__ = op.__qualname__ = name
+    op.__code__ = op.__code__.replace(co_name=name)  # for `explain`, which reads the call stack
     return op
 
 
