@@ -12,8 +12,10 @@ test: .venv/has-minitf .venv/has-test
 	$(BIN)/python -m pytest -q
 
 # Jupyter refuses to run as root, as in a container, unless it is told to.
+# LAB holds any other options for it, such as LAB=--no-browser.
 tutorials: .venv/has-minitf .venv/has-tutorials
-	$(BIN)/jupyter lab --notebook-dir=tutorials $$([ $$(id -u) = 0 ] && echo --allow-root) $(LAB)
+	$(BIN)/jupyter lab --notebook-dir=tutorials --LabApp.default_url=/lab/tree/01_slopes.ipynb \
+		$$([ $$(id -u) = 0 ] && echo --allow-root) $(LAB)
 
 # For teachers: tutorials/README.md explains these three.
 notebooks: .venv/has-minitf .venv/has-tutorials
@@ -91,6 +93,7 @@ $(BIN)/python:
 
 # An editable install, repeated when a kernel changes so that the tests never run a stale build.
 .venv/has-minitf: pyproject.toml setup.py $(KERNELS) | $(BIN)/python
+	@echo "Compiling the kernels, which takes a minute or two."
 	$(BIN)/python -m pip install -q -e .
 	touch $@
 
