@@ -8,8 +8,9 @@ SANITIZED := build/sanitize
 demo: .venv/has-minitf
 	$(BIN)/python -m minitf demo
 
+# The test processes share the cores, so each gets one thread. Tests of threads ask for more.
 test: .venv/has-minitf .venv/has-test
-	$(BIN)/python -m pytest -q
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -q -n auto --maxprocesses 4 --dist loadfile
 
 # Jupyter refuses to run as root, as in a container, unless it is told to.
 # LAB holds any other options for it, such as LAB=--no-browser.
