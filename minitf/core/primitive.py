@@ -53,18 +53,22 @@ class Primitive:
         self.differentiable = any(rules)
 
     def __call__(self, *inputs: Tensor, **attrs: Any) -> Tensor:
+        """Run the forward function, and then report the call to whoever is listening."""
+        recorders = listening() if everywhere else state.recorders
+        started = perf_counter() if recorders else 0.0
         try:
-            if not ((recorders := state.recorders) or everywhere):
-                return self.forward(*inputs, **attrs)
-            started = perf_counter()
             output = self.forward(*inputs, **attrs)
         except MemoryError as error:
-            given = f"shapes {[x.shape for x in inputs]}" if inputs else attrs
-            raise AllocationError(f"{self.name}: no memory for the result of {given}") from error
-        call = Call(self, inputs, attrs, output, perf_counter() - started)
-        for recorder in listening() if everywhere else recorders:
-            recorder.record(call)
+            raise self._out_of_memory(inputs, attrs) from error
+        if recorders:
+            call = Call(self, inputs, attrs, output, perf_counter() - started)
+            for recorder in recorders:
+                recorder.record(call)
         return output
+
+    def _out_of_memory(self, inputs: Sequence[Tensor], attrs: dict[str, Any]) -> AllocationError:
+        given = f"shapes {[x.shape for x in inputs]}" if inputs else attrs
+        return AllocationError(f"{self.name}: no memory for the result of {given}")
 
     def has_rule(self, index: int) -> bool:
         """Whether the output has a derivative with respect to input `index`."""

@@ -108,3 +108,13 @@ def test_its_form(lesson):
 def test_the_notebooks_are_up_to_date(lesson):
     for path, text in building.files(lesson):
         assert path.read_text(encoding="utf-8") == text, "run `make notebooks`"
+
+
+@each_lesson
+def test_the_teachers_table_has_its_title_and_time(lesson):
+    opening = building.notebook(lesson, solved=False).cells[0].source
+    title, minutes = re.match(
+        r"# \d+\. ([^\n]*).*\*\*Time:\*\*\s(\d+)", opening, re.DOTALL
+    ).groups()
+    row = f"| {lesson} | [{title}]({building.sources()[lesson].stem}.ipynb) | {minutes} |"
+    assert row in (building.TUTORIALS / "README.md").read_text(encoding="utf-8")
