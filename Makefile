@@ -67,7 +67,7 @@ lint: .venv/has-minitf .venv/has-lint .venv/has-tutorials
 	PATH="$(abspath $(BIN)):$$PATH" cython-lint minitf/*.pyx minitf/kernels/*.pxi
 
 docs: .venv/has-minitf .venv/has-docs
-	$(BIN)/sphinx-build -q -W --keep-going docs docs/_build
+	$(BIN)/sphinx-build -q -W --keep-going docs docs/_build/html
 
 bench: .venv/has-minitf .venv/has-bench
 	$(BIN)/python -m benchmarks
