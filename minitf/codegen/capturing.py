@@ -7,9 +7,8 @@ just taking their values. Whatever the result does not depend on is dropped.
 from __future__ import annotations
 
 import math
-import os
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NoReturn
+from typing import Any
 
 import numpy as np
 
@@ -17,14 +16,12 @@ from minitf.backends.interface import Shape
 from minitf.backends.numpy_arrays import as_array
 from minitf.codegen.kernels import KERNELS
 from minitf.codegen.program import Buffer, Operation, Program, View, whole
+from minitf.codegen.refusing import StrictTrace, label_of, no_export
 from minitf.core import trees
-from minitf.core.primitive import Primitive, already_known
-from minitf.core.recorders import Call
+from minitf.core.primitive import already_known
 from minitf.core.tensor import Tensor
-from minitf.support.origin import origin, shown_file
 from minitf.support.text import clipped
 from minitf.visual.names import Names, identifier
-from minitf.visual.spelling import is_built_in
 from minitf.visual.steps import Node, Step
 from minitf.visual.tracing import Trace
 
@@ -42,7 +39,7 @@ VIEWS: dict[str, Callable[..., View]] = {
 def capture(
     f: Callable[..., Any], arguments: Sequence[Any], weights: Mapping[str, Tensor]
 ) -> Program:
-    trace = _StrictTrace()
+    trace = StrictTrace()
     try:
         result = trace.run(f, arguments, "export")
     except Exception as error:
@@ -68,47 +65,6 @@ def capture(
     return Program("", given, builder.operations, numbers, returned, [])
 
 
-class _StrictTrace(Trace):
-    """Stops at once if the run depends on more than its inputs' shapes, or leaves state behind."""
-
-    refusal: ValueError | None = None
-
-    def record(self, call: Call) -> None:
-        super().record(call)
-        if _may_size_by_values(call.primitive) and self.node_of[call.output] in self.from_arguments:
-            # Even if the result is empty or unused, the code that follows may have seen its shape.
-            self._refuse(_no_export(self.steps[-1], f"the op {clipped(call.primitive.name)!r}"))
-
-    def record_read(self, tensor: Tensor) -> None:
-        super().record_read(tensor)
-        if self.reads:
-            where = self.reads[0]
-            who = f"line {where.line} of {shown_file(where.filename)}" if where else "the model"
-            line = f"\n    {where.text}" if where and where.text else ""
-            self._refuse(
-                f"{who} takes values that depend on the input out into Python, as `if`, .item() "
-                "and ops like boolean_mask do, so the file would be right for the example alone. "
-                f"Use tf.where to choose between tensors.{line}"
-            )
-
-    def record_write(self, name: str) -> None:
-        _, filename, line = origin()
-        self._refuse(
-            f"line {line} of {shown_file(filename)} changes {name!r}, but an exported function "
-            "keeps nothing from one call to the next"
-        )
-
-    def _refuse(self, reason: str) -> NoReturn:
-        self.refusal = self.refusal or ValueError(f"export: {reason}")
-        raise self.refusal
-
-
-def _may_size_by_values(primitive: Primitive) -> bool:
-    """Our other such ops read their input in Python first, and are refused for that."""
-    is_users = not is_built_in(primitive) and primitive.forward is not already_known
-    return is_users or primitive.name == "non_max_suppression"
-
-
 def _sources(step: Step, trace: Trace) -> Sequence[Node]:
     """`custom_grad` and `checkpoint` only attach a rule to a result that is already there."""
     (call,) = trace.calls_of[step]
@@ -131,24 +87,6 @@ def _needed_steps(trace: Trace, outputs: Sequence[Node]) -> list[Step]:
     return needed[::-1]
 
 
-def _label(step: Step) -> str:
-    layers = [group.label for group in step.groups if group.kind == "layer"]
-    if layers or not step.source:
-        return "".join(layers[-1:])
-    return f"{os.path.basename(shown_file(step.source.filename))}:{step.source.line}"
-
-
-def _no_export(step: Step, what: str) -> str:
-    ops = [group.label for group in step.groups if group.kind == "op"]
-    # Neither a lambda nor the wrapper that `tf.primitive` makes has a name that would help.
-    is_named = ops and ops[-1].isidentifier() and ops[-1] != "op"
-    op = ops[-1] if is_named else step.op
-    within = f", which {op} uses," if op != step.op else ""
-    line = f"line {step.source.line} of {shown_file(step.source.filename)}" if step.source else ""
-    where = line or (_label(step) and f"layer {_label(step)!r}") or "the model"
-    return f"there is no export for {what}{within} in {where}"
-
-
 class _Builder:
     """Gives each node a view, and collects the operations that have to run."""
 
@@ -169,11 +107,11 @@ class _Builder:
         primitive, attrs = call.primitive, call.attrs
         op = "identity" if primitive.forward is already_known else step.op
         if op not in {*VIEWS, *KERNELS, "reshape"}:  # the trace has refused any of the user's own
-            raise ValueError("export: " + _no_export(step, f"the op {clipped(op)!r}"))
+            raise ValueError("export: " + no_export(step, f"the op {clipped(op)!r}"))
         sources = _sources(step, self._trace)
         for node in (*sources, step.output):
             if node.value.dtype not in DTYPES:
-                raise ValueError("export: " + _no_export(step, f"{op} on {node.value.dtype}"))
+                raise ValueError("export: " + no_export(step, f"{op} on {node.value.dtype}"))
         inputs, shape = [self._view(node) for node in sources], step.output.shape
         if op == "identity":
             view = inputs[0]
@@ -182,7 +120,7 @@ class _Builder:
         elif op == "reshape":
             view = inputs[0].reshaped(shape) or whole(self._copy(inputs[0]).buffer, shape)
         else:
-            view = self._compute(op, inputs, attrs, step.value.dtype, shape, _label(step))
+            view = self._compute(op, inputs, attrs, step.value.dtype, shape, label_of(step))
         self._views[step.output] = view
 
     def add_output(self, node: Node, number: int) -> View:

@@ -3,6 +3,7 @@
 The stages, each in a file of its own:
 
 1. `capturing` runs it once, and keeps the primitives between the inputs and the outputs.
+   `refusing` stops that run if one file could not stand for it.
 2. For C, `fusing` merges elementwise ops, and `planning` shares memory among the results.
 3. `kernels` writes each primitive as loops, which `c_code` or `python_code` spells.
 4. `c_file` or `python_file` puts those together.

@@ -5,12 +5,11 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Callable
-from typing import Any
 
 from minitf.backends import python_scalars
 from minitf.backends.interface import Shape
-from minitf.codegen import window_kernels
-from minitf.codegen.code import Code, Index, linear
+from minitf.codegen import index_kernels, window_kernels
+from minitf.codegen.code import Code, Index
 from minitf.codegen.program import Operation, View
 
 ELEMENTWISE = {*python_scalars.ELEMENTWISE, "int_div", "cast", "truncate", "copy", "batch_norm"}
@@ -166,76 +165,14 @@ def _scan(step: str) -> Callable[..., None]:
     return scan
 
 
-def _indexed(is_gather: bool) -> Callable[..., None]:
-    """A gather and a scatter pair up the same elements, and move values in opposite directions."""
-
-    def move(code: Code, x: View, indices: View, axis: int, **size: Any) -> None:
-        table = x if is_gather else code.out
-        code.clear_output()
-        with (
-            code.loops("ij", table.shape[:axis]) as before,
-            code.loops("pq", indices.shape) as which,
-        ):
-            slot = code.let("slot", "int32", code.at(indices, *which))
-            with (
-                code.checked_index(slot, table.shape[axis]),
-                code.loops("rst", table.shape[axis + 1 :]) as after,
-            ):
-                in_table, in_rows = (*before, slot, *after), (*before, *which, *after)
-                if is_gather:
-                    code.set(code.at(code.out, *in_rows), code.at(x, *in_table))
-                else:
-                    code.add_to(code.at(code.out, *in_table), code.at(x, *in_rows), x.dtype)
-
-    return move
-
-
-def last_writer(code: Code, positions: View, size: int) -> None:
-    code.clear_output()
-    count = code.let("count", "int32", "0")
-    with code.loops("ijk", positions.shape) as index:
-        code.add_to(count, "1", "index")
-        slot = code.let("slot", "int32", code.at(positions, *index))
-        with code.checked_index(slot, size):
-            code.set(code.at(code.out, slot), count)
-
-
-def top_indices(code: Code, x: View, k: int) -> None:
-    """An insertion sort that keeps the first k. A tie stays behind the one that came first."""
-    with code.loops("ijk", x.shape[:-1]) as row, code.loops("r", x.shape[-1:]) as (r,):
-        place = code.let("place", "index", r)
-        with code.when(f"{place} > {k}"):
-            code.set(place, str(k))
-        ahead = code.at(code.out, *row, f"({linear([(place, 1)], -1)})")
-        beats = code.apply("beats_max", x.dtype, code.at(x, *row, r), code.at(x, *row, ahead))
-        with code.block(code.heading("while", f"{place} > 0{code.AND}{beats}")):
-            with code.when(f"{place} < {k}"):
-                code.set(code.at(code.out, *row, place), ahead)
-            code.set(place, f"{place} - 1")
-        with code.when(f"{place} < {k}"):
-            code.set(code.at(code.out, *row, place), r)
-
-
-def searchsorted(code: Code, sequence: View, values: View, side: str) -> None:
-    """Count the elements that each value passes."""
-    code.clear_output()
-    with code.loops("ijr", (*values.shape, sequence.shape[-1])) as (i, j, r):
-        value, element = code.at(values, i, j), code.at(sequence, i, r)
-        if side == "left":
-            passes = code.apply("beats_max", values.dtype, value, element)
-        else:
-            stops = code.apply("beats_max", values.dtype, element, value)
-            passes = code.apply("logical_not", "bool", stops)
-        code.add_to(code.at(code.out, i, j), passes, "index")
-
-
 LOOPS: dict[str, Callable[..., None]] = {
     **{op: _reduction(op) for op in ("sum", "prod", "max", "min", "argmax", "argmin")},
-    **{f.__name__: f for f in (embed, concat, matmul, last_writer, top_indices, searchsorted)},
+    "embed": embed,
+    "concat": concat,
+    "matmul": matmul,
     "cumsum": _scan("add"),
     "cumprod": _scan("mul"),
-    "gather": _indexed(is_gather=True),
-    "scatter_add": _indexed(is_gather=False),
+    **index_kernels.LOOPS,
     **window_kernels.LOOPS,
 }
 KERNELS = ELEMENTWISE | set(LOOPS)

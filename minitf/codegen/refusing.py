@@ -1,0 +1,74 @@
+"""What cannot be exported: noticing it during the run, and saying where it is."""
+
+from __future__ import annotations
+
+import os
+from typing import NoReturn
+
+from minitf.core.primitive import Primitive, already_known
+from minitf.core.recorders import Call
+from minitf.core.tensor import Tensor
+from minitf.support.origin import origin, shown_file
+from minitf.support.text import clipped
+from minitf.visual.spelling import is_built_in
+from minitf.visual.steps import Step
+from minitf.visual.tracing import Trace
+
+
+class StrictTrace(Trace):
+    """Stops at once if the run depends on more than its inputs' shapes, or leaves state behind."""
+
+    refusal: ValueError | None = None
+
+    def record(self, call: Call) -> None:
+        super().record(call)
+        if _may_size_by_values(call.primitive) and self.node_of[call.output] in self.from_arguments:
+            # Even if the result is empty or unused, the code that follows may have seen its shape.
+            self._refuse(no_export(self.steps[-1], f"the op {clipped(call.primitive.name)!r}"))
+
+    def record_read(self, tensor: Tensor) -> None:
+        super().record_read(tensor)
+        if self.reads:
+            where = self.reads[0]
+            who = f"line {where.line} of {shown_file(where.filename)}" if where else "the model"
+            line = f"\n    {where.text}" if where and where.text else ""
+            self._refuse(
+                f"{who} takes values that depend on the input out into Python, as `if`, .item() "
+                "and ops like boolean_mask do, so the file would be right for the example alone. "
+                f"Use tf.where to choose between tensors.{line}"
+            )
+
+    def record_write(self, name: str) -> None:
+        _, filename, line = origin()
+        self._refuse(
+            f"line {line} of {shown_file(filename)} changes {name!r}, but an exported function "
+            "keeps nothing from one call to the next"
+        )
+
+    def _refuse(self, reason: str) -> NoReturn:
+        self.refusal = self.refusal or ValueError(f"export: {reason}")
+        raise self.refusal
+
+
+def _may_size_by_values(primitive: Primitive) -> bool:
+    """Our other such ops read their input in Python first, and are refused for that."""
+    is_users = not is_built_in(primitive) and primitive.forward is not already_known
+    return is_users or primitive.name == "non_max_suppression"
+
+
+def label_of(step: Step) -> str:
+    layers = [group.label for group in step.groups if group.kind == "layer"]
+    if layers or not step.source:
+        return "".join(layers[-1:])
+    return f"{os.path.basename(shown_file(step.source.filename))}:{step.source.line}"
+
+
+def no_export(step: Step, what: str) -> str:
+    ops = [group.label for group in step.groups if group.kind == "op"]
+    # Neither a lambda nor the wrapper that `tf.primitive` makes has a name that would help.
+    is_named = ops and ops[-1].isidentifier() and ops[-1] != "op"
+    op = ops[-1] if is_named else step.op
+    within = f", which {op} uses," if op != step.op else ""
+    line = f"line {step.source.line} of {shown_file(step.source.filename)}" if step.source else ""
+    where = line or (label_of(step) and f"layer {label_of(step)!r}") or "the model"
+    return f"there is no export for {what}{within} in {where}"
