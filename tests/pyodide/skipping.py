@@ -4,10 +4,12 @@ import re
 
 import pytest
 
-LEFT_OUT = [  # these import the compiled kernels, SciPy or pandas, or start other programs
+LEFT_OUT = [  # these import the compiled kernels, SciPy, pandas or Pillow, or start other programs
     "minitf/backends/cython_backend.py",
+    "minitf/cli/reading/images.py",
     "tests/backends/test_kernels*",
     "tests/backends/*_helpers.py",
+    "tests/cli",
     "tests/installs",
     "tests/ops/test_distributions.py",
     "tests/peers",
