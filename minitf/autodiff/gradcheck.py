@@ -108,12 +108,9 @@ def _compare(
                     continue
                 at = tuple(np.argwhere(~agrees)[0].tolist())
                 figures = _figures(found[at], expected[at])
-                if mode == "reverse":  # report what `grad` gives, unless that hides the fault
+                if mode == "reverse":
                     plain = pull_back(_one_hot(y, at))[i].numpy()[index]
-                    figures = _figures(plain, expected[at])
-                    if abs(plain - expected[at]) <= tolerance[at]:
-                        figures = f"for a dy of 2, {_figures(2 * found[at], 2 * expected[at])}"
-                        figures += ". Does each rule multiply by dy?"
+                    figures = _reverse_figures(plain, found[at], expected[at], tolerance[at])
                 output = f" at output index {at}," if at else ""
                 place = f"input {i} at index {index}" if index else f"input {i}"
                 raise GradcheckError(
@@ -124,6 +121,14 @@ def _compare(
 
 def _figures(found: float, expected: float) -> str:
     return f"it gives {found:.8g}, but finite differences give {expected:.8g}"
+
+
+def _reverse_figures(plain: float, halved: float, expected: float, tolerance: float) -> str:
+    """What `grad` gives, with its `plain` dy of 1, unless that hides the fault."""
+    if abs(plain - expected) <= tolerance:
+        doubled = _figures(2 * halved, 2 * expected)
+        return f"for a dy of 2, {doubled}. Does each rule multiply by dy?"
+    return _figures(plain, expected)
 
 
 def _central_difference(

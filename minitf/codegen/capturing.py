@@ -34,6 +34,7 @@ VIEWS: dict[str, Callable[..., View]] = {
     "transpose": View.transposed,
     "slice": View.sliced,
 }
+EXPORTED = {*VIEWS, *KERNELS, "reshape"}
 
 
 def capture(
@@ -104,18 +105,16 @@ class _Builder:
 
     def add_step(self, step: Step) -> None:
         (call,) = self._trace.calls_of[step]
-        primitive, attrs = call.primitive, call.attrs
-        op = "identity" if primitive.forward is already_known else step.op
-        if op not in {*VIEWS, *KERNELS, "reshape"}:  # the trace has refused any of the user's own
+        is_alias = call.primitive.forward is already_known
+        op, attrs = ("identity", {}) if is_alias else (step.op, call.attrs)
+        if op not in EXPORTED:  # the trace has refused any of the user's own
             raise ValueError("export: " + no_export(step, f"the op {clipped(op)!r}"))
         sources = _sources(step, self._trace)
         for node in (*sources, step.output):
             if node.value.dtype not in DTYPES:
                 raise ValueError("export: " + no_export(step, f"{op} on {node.value.dtype}"))
         inputs, shape = [self._view(node) for node in sources], step.output.shape
-        if op == "identity":
-            view = inputs[0]
-        elif op in VIEWS:
+        if op in VIEWS:
             view = VIEWS[op](*inputs, **attrs)
         elif op == "reshape":
             view = inputs[0].reshaped(shape) or whole(self._copy(inputs[0]).buffer, shape)

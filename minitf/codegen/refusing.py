@@ -30,7 +30,7 @@ class StrictTrace(Trace):
         super().record_read(tensor)
         if self.reads:
             where = self.reads[0]
-            who = f"line {where.line} of {shown_file(where.filename)}" if where else "the model"
+            who = _line_of(*where) if where else "the model"
             line = f"\n    {where.text}" if where and where.text else ""
             self._refuse(
                 f"{who} takes values that depend on the input out into Python, as `if`, .item() "
@@ -41,8 +41,8 @@ class StrictTrace(Trace):
     def record_write(self, name: str) -> None:
         _, filename, line = origin()
         self._refuse(
-            f"line {line} of {shown_file(filename)} changes {name!r}, but an exported function "
-            "keeps nothing from one call to the next"
+            f"{_line_of(filename, line)} changes {name!r}, but an exported function keeps nothing "
+            "from one call to the next"
         )
 
     def _refuse(self, reason: str) -> NoReturn:
@@ -54,6 +54,10 @@ def _may_size_by_values(primitive: Primitive) -> bool:
     """Our other such ops read their input in Python first, and are refused for that."""
     is_users = not is_built_in(primitive) and primitive.forward is not already_known
     return is_users or primitive.name == "non_max_suppression"
+
+
+def _line_of(filename: str, line: int) -> str:
+    return f"line {line} of {shown_file(filename)}"
 
 
 def label_of(step: Step) -> str:
@@ -69,6 +73,6 @@ def no_export(step: Step, what: str) -> str:
     is_named = ops and ops[-1].isidentifier() and ops[-1] != "op"
     op = ops[-1] if is_named else step.op
     within = f", which {op} uses," if op != step.op else ""
-    line = f"line {step.source.line} of {shown_file(step.source.filename)}" if step.source else ""
+    line = _line_of(*step.source) if step.source else ""
     where = line or (label_of(step) and f"layer {label_of(step)!r}") or "the model"
     return f"there is no export for {what}{within} in {where}"

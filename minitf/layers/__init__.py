@@ -1,7 +1,5 @@
 """Layers. Each class also answers to its snake_case name: `tf.layers.dense` is `Dense`."""
 
-from types import ModuleType as _ModuleType
-
 from minitf.layers.base.layer import Layer as Layer
 from minitf.layers.catalog.affine import Dense as Dense
 from minitf.layers.catalog.cells import GRUCell as GRUCell
@@ -71,6 +69,7 @@ from minitf.layers.catalog.wrappers import TimeDistributed as TimeDistributed
 from minitf.layers.models.network import InputLayer as InputLayer
 from minitf.layers.models.network import input as input
 from minitf.support.javascript import javascript_module as _javascript_module
+from minitf.support.lazy import hide_modules as _hide_modules
 
 input_layer = InputLayer
 dense = Dense
@@ -151,10 +150,5 @@ stacked_rnn_cells = StackedRNNCells
 bidirectional = Bidirectional
 time_distributed = TimeDistributed
 
-
-def __dir__() -> list[str]:
-    """Importing a subpackage makes it an attribute of this one, but it is not a public name."""
-    return [name for name, value in globals().items() if not isinstance(value, _ModuleType)]
-
-
+_hide_modules(__name__)
 _javascript_module(__name__)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import importlib
 import sys
+from collections.abc import Sequence
 from types import ModuleType
 from typing import Any
 
@@ -23,9 +24,16 @@ def load_on_first_use(package: str, namespaces: list[str], homes: dict[str, str]
         setattr(owner, name, value)
         return value
 
-    def names() -> list[str]:
-        """Python adds each subpackage to its parent, but only the `namespaces` are public."""
-        loaded = [name for name, value in vars(owner).items() if not isinstance(value, ModuleType)]
-        return sorted({*loaded, *namespaces, *homes})
+    vars(owner)["__getattr__"] = find
+    hide_modules(package, but=[*namespaces, *homes])
 
-    vars(owner).update(__getattr__=find, __dir__=names)
+
+def hide_modules(package: str, but: Sequence[str] = ()) -> None:
+    """Python adds each file of a package to it as an attribute. Keep those out of its `dir()`."""
+    members = vars(sys.modules[package])
+
+    def names() -> list[str]:
+        loaded = [name for name, value in members.items() if not isinstance(value, ModuleType)]
+        return sorted({*loaded, *but})
+
+    members["__dir__"] = names
