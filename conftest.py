@@ -1,5 +1,7 @@
 """Shared by the tests and by the examples in docstrings and docs."""
 
+import gc
+
 import numpy as np
 import pytest
 from hypothesis import HealthCheck, settings
@@ -28,3 +30,13 @@ def backend(request):
     tf.set_backend(request.param)
     yield request.param
     tf.set_backend(before)
+
+
+@pytest.fixture
+def no_cycle_collector(monkeypatch):
+    """Leave all freeing to reference counts, so that `tf.memory()` sees a cycle as a leak."""
+    gc.collect()
+    gc.disable()
+    monkeypatch.setattr(gc, "collect", lambda: 0)
+    yield
+    gc.enable()

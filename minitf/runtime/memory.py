@@ -48,6 +48,7 @@ def memory() -> MemoryInfo:
 
 
 def living_tensors() -> list[Tensor]:
+    gc.collect()  # or the answer would depend on when Python last freed unreachable cycles
     # Every object refers to its class. Asking takes milliseconds, but spares each op a count.
     referrers = gc.get_referrers(Tensor, Variable, *Variable.__subclasses__())
     tensors = [found for found in referrers if issubclass(type(found), Tensor)]

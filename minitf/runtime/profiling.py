@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import dataclasses
-import gc
 import weakref
 from collections.abc import Callable
 from time import perf_counter
@@ -132,7 +131,6 @@ def profile(f: Callable[[], Any]) -> Profile:
     (1, 4000)
     """
     require_function(f, "profile")
-    gc.collect()  # or older garbage, freed meanwhile, would count against the new tensors
     before = memory()
     with _Profiler() as profiler:
         result = f()

@@ -30,7 +30,7 @@ def test_a_tree_of_results_keeps_its_form_and_its_gradients():
     assert tf.gradcheck(total, X)
 
 
-def test_the_inner_tensors_are_not_stored():
+def test_the_inner_tensors_are_not_stored(no_cycle_collector):
     def held(wrap):
         def chain(x):
             for _ in range(20):

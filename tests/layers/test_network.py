@@ -1,5 +1,4 @@
 import copy
-import gc
 import inspect
 import pickle
 
@@ -126,15 +125,10 @@ def test_a_deep_model_can_be_copied(duplicate):
     assert set(twin.weights).isdisjoint(model.weights)
 
 
-def test_a_model_is_freed_without_the_cycle_collector():
-    gc.collect()
-    gc.disable()
-    try:
-        before = tf.memory().num_tensors
-        tf.sequential([dense(2, input_shape=[1]), Block(1)])([[1.0]])
-        assert tf.memory().num_tensors == before
-    finally:
-        gc.enable()
+def test_a_model_is_freed_without_the_cycle_collector(no_cycle_collector):
+    before = tf.memory().num_tensors
+    tf.sequential([dense(2, input_shape=[1]), Block(1)])([[1.0]])
+    assert tf.memory().num_tensors == before
 
 
 def test_mistakes_are_named():

@@ -1,6 +1,5 @@
 """Reference counting frees tensors, and the manual tools never harm a result."""
 
-import gc
 import weakref
 from concurrent.futures import ThreadPoolExecutor
 
@@ -10,18 +9,36 @@ import minitf as tf
 from minitf.runtime import memory
 
 
-@pytest.fixture(autouse=True)
-def _no_cycle_collector():
-    gc.disable()
-    yield
-    gc.enable()
-
-
 def count():
     return tf.memory().num_tensors
 
 
-def test_views_are_counted_as_tensors_but_not_as_storage():
+def leave_in_a_cycle(tensor):
+    cycle = [tensor]
+    cycle.append(cycle)
+
+
+def test_the_count_does_not_depend_on_when_garbage_is_collected():
+    clean = tf.memory()
+    leave_in_a_cycle(tf.ones([5]))
+    assert tf.memory() == clean
+
+
+def test_a_cycle_is_counted_when_the_collector_is_off(no_cycle_collector):
+    """Or the tests below, that nothing forms a cycle, could not fail."""
+    before = count()
+    leave_in_a_cycle(tf.ones([5]))
+    assert count() == before + 1
+
+
+def test_garbage_does_not_make_a_variables_name_ambiguous():
+    w = tf.variable(1.0, name="twice")
+    leave_in_a_cycle(tf.variable(5.0, name="twice"))
+    tf.train.sgd(1).apply_gradients({"twice": tf.scalar(1)})
+    assert w.item() == 0
+
+
+def test_views_are_counted_as_tensors_but_not_as_storage(no_cycle_collector):
     before = tf.memory()
     x = tf.tensor([1, 2, 3])
     view = x[1:]
@@ -107,13 +124,13 @@ def use_a_tape():
         use_a_tape,
     ],
 )
-def test_nothing_forms_a_cycle(work):
+def test_nothing_forms_a_cycle(no_cycle_collector, work):
     before = count()
     work()
     assert count() == before
 
 
-def test_forward_mode_holds_nothing_from_earlier_steps():
+def test_forward_mode_holds_nothing_from_earlier_steps(no_cycle_collector):
     counts = []
 
     def f(x):
@@ -127,7 +144,7 @@ def test_forward_mode_holds_nothing_from_earlier_steps():
     assert counts[0] == counts[1]
 
 
-def test_an_intermediate_that_needs_no_gradient_is_not_kept():
+def test_an_intermediate_that_needs_no_gradient_is_not_kept(no_cycle_collector):
     def f(x):
         constant = tf.ones([2])
         reference = weakref.ref(constant)

@@ -53,7 +53,7 @@ def test_steps_down_a_parabola(backend, make, expected, dtype, tolerance):
     assert (w.dtype, optimizer.iterations) == (dtype, 3)
 
 
-def test_tensor_counts():
+def test_tensor_counts(no_cycle_collector):
     counts = [tf.memory().num_tensors]
 
     def added():

@@ -1,5 +1,4 @@
 import functools
-import gc
 
 import pytest
 
@@ -94,12 +93,10 @@ def test_a_function_without_source():
 
 
 def test_an_explanation_outlives_tidy_and_leaves_nothing_behind():
-    gc.collect()
     before, kept = tf.memory().num_tensors, []
     tf.tidy(lambda: kept.append(tf.explain(lambda x: tf.tidy(lambda: diamond(x, x)), 0.0)))
     assert [step.value.item() for step in kept[0].steps[:2]] == [0, 1]
     kept.clear()
-    gc.collect()
     assert tf.memory().num_tensors == before
 
 
