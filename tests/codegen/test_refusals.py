@@ -12,7 +12,6 @@ import minitf as tf
 from tests.codegen.running import assert_close, run_c
 
 X = tf.tensor([1.0, 2.0])
-COUNTER = tf.variable(0.0, name="counter")
 OWN_EXP = tf.primitive("exp", np.sin, lambda dy, y, x: dy)
 OWN_FILTER = tf.primitive("positives", lambda x: x[x > 0], lambda dy, y, x: dy)
 BOXES = tf.tensor([[0, 0, 1, 1], [2, 2, 3, 3]])
@@ -39,7 +38,7 @@ def uses_its_own_op(x):
 
 
 def counts(x):
-    return COUNTER.assign(COUNTER + 1) or x
+    return counts.so_far.assign(counts.so_far + 1) or x
 
 
 def counts_boxes(x):
@@ -75,12 +74,13 @@ REFUSED = {
 @pytest.mark.parametrize("f", REFUSED)
 @pytest.mark.parametrize("name", ["f.c", "f.py"])
 def test_the_cause_and_the_line_are_named_and_nothing_is_lost(f, name, tmp_path):
+    counts.so_far = tf.variable(0.0, name="counter")  # not at import: see `dispose_variables`
     (tmp_path / name).write_text("old")
     with pytest.raises(ValueError, match=REFUSED[f]) as caught:
         tf.export(f, X, tmp_path / name)
     assert f"line {inspect.getsourcelines(f)[1] + 1} of {__file__}" in str(caught.value)
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
-    assert COUNTER.item() == 0
+    assert counts.so_far.item() == 0
 
 
 def test_a_stateful_layer_is_refused_and_keeps_its_state(tmp_path):
