@@ -23,12 +23,40 @@ cdef tuple with_padding(Operand x, window):
         growth *= padded_length / length
     if growth > MAX_PADDED_GROWTH:
         return None
-    shape = (x.shape[0], *lengths, channels_of(x))
-    cdef Operand padded = row_major(allocate(size_of(shape), dtype_of(x.storage)), shape)
-    memset(first_element(padded), 0, cnp.PyArray_NBYTES(padded.storage))
-    start = sum([before * step for before, step in zip(window.before, padded.strides[1:])])
-    paste(operand(padded.storage, x.shape, padded.strides, start), x)
+    padded = among_zeros(x, (x.shape[0], *lengths, channels_of(x)), window.before)
     return padded, window._replace(input=lengths, before=(0,) * len(lengths))
+
+
+cdef struct PadJob:
+    Layout inside  # where the elements of x go
+    char* x
+    char* padded
+    Py_ssize_t image_size, padded_bytes  # of one image
+
+
+cdef void pad_worker(void* context, Py_ssize_t first, Py_ssize_t last) noexcept nogil:
+    """A task is an image, which is then in the cache of the thread that goes on to convolve it."""
+    cdef PadJob* job = <PadJob*>context
+    cdef Py_ssize_t image, start
+    for image in range(first, last):
+        start = image * job.image_size
+        memset(job.padded + image * job.padded_bytes, 0, job.padded_bytes)
+        transfer(
+            &job.inside, start, job.image_size, job.x + start * job.inside.itemsize, FROM_BUFFER
+        )
+
+
+cdef Operand among_zeros(Operand x, tuple shape, tuple before):
+    """Row-major `x` in an array of `shape`, with so many zeros `before` it on each spatial axis."""
+    cdef PadJob job
+    cdef Operand padded = row_major(allocate(size_of(shape), dtype_of(x.storage)), shape)
+    start = sum([margin * step for margin, step in zip(before, padded.strides[1:])])
+    describe(&job.inside, operand(padded.storage, x.shape, padded.strides, start))
+    job.x, job.padded = first_element(x), first_element(padded)
+    job.image_size = size_of(x.shape[1:])
+    job.padded_bytes = size_of(shape[1:]) * job.inside.itemsize
+    run_tasks(pad_worker, &job, shape[0], size_of(shape))
+    return padded
 
 
 cdef void place_elements(const Geometry* g, ptrdiff_t* places) noexcept nogil:
