@@ -1,15 +1,12 @@
 """In inference, [zero padding ->] convolution [-> batch norm] [-> relu] is one kernel call.
 
-The padding becomes part of the window, and the rest becomes the convolution's epilogue. The layers
-remain the definition: whenever a chain declines to run, the network calls them one by one.
+The padding becomes part of the window, and the rest becomes the convolution's epilogue.
 """
 
 from __future__ import annotations
 
-import collections
 import math
 import operator
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -18,18 +15,18 @@ from minitf.backends.interface import Shape, Storage, Window
 from minitf.core.recorders import Rules, state
 from minitf.core.tensor import Tensor
 from minitf.layers.base.context import context, masks
-from minitf.layers.base.symbolic import Connection, SymbolicTensor
+from minitf.layers.base.symbolic import Connection
 from minitf.layers.catalog.convolutional import Conv2D
 from minitf.layers.catalog.depthwise import DepthwiseConv2D
 from minitf.layers.catalog.framing import ZeroPadding2D
 from minitf.layers.catalog.nonlinear import Activation, ReLU
 from minitf.layers.catalog.normalization import BatchNormalization
+from minitf.layers.catalog.pooling import MaxPooling2D
+from minitf.layers.models.shortcuts import Shortcut
 from minitf.layers.settings.activations import linear
 from minitf.ops import activations, window_geometry
 from minitf.ops.epilogues import BOUNDS, Epilogue, convolve_then, epilogue_terms, may_finish
 
-# The exact classes, in order, since a subclass may compute anything.
-_ROLES = ((ZeroPadding2D,), (Conv2D, DepthwiseConv2D), (BatchNormalization,), (ReLU, Activation))
 _CLAMPS = (
     (linear, BOUNDS["linear"]),
     (activations.relu, BOUNDS["relu"]),
@@ -37,24 +34,45 @@ _CLAMPS = (
 )
 
 
-class Chain:
-    """Calls that each read only the one before. `roles` has None for a layer that is left out."""
+class Chain(Shortcut):
+    roles = (
+        (ZeroPadding2D,),
+        (Conv2D, DepthwiseConv2D),
+        (BatchNormalization,),
+        (ReLU, Activation),
+        (MaxPooling2D,),  # it runs as usual, and is here because `PoolFirst` joins it to the relu
+    )
 
-    def __init__(self, roles: Sequence[Connection | None]) -> None:
-        self.connections = [connection for connection in roles if connection]
-        layers: list[Any] = [connection and connection.layer for connection in roles]
-        self.pad, self.conv, self.norm, self.last = layers
+    def __init__(self, cast: list[Connection | None]) -> None:
+        super().__init__(cast)
+        self.pad, self.conv, self.norm, self.last, self.pool = self.layers
         self.depthwise = type(self.conv) is DepthwiseConv2D
         self._known: tuple[list[Any], Storage | None] = [], None  # what the terms were made from
 
+    @staticmethod
+    def suits(layer: Any, before: Connection | None) -> bool:
+        if type(layer) in (Conv2D, DepthwiseConv2D):
+            is_plain = layer.groups == 1 and layer.data_format == "channels_last"
+            return bool(is_plain and (not before or layer.padding == "valid"))
+        if type(layer) is ZeroPadding2D:
+            return layer.data_format == "channels_last"
+        if type(layer) is BatchNormalization:
+            return layer.axis in (-1, 3)
+        if type(layer) is ReLU:
+            return not (layer.negative_slope or layer.threshold)
+        return type(layer) is MaxPooling2D or _bounds_of(layer.activation) is not None
+
+    @staticmethod
+    def is_complete(cast: list[Connection | None]) -> bool:
+        return cast[1] is not None
+
     def run(self, x: Tensor) -> Tensor | None:
-        """The output of the last layer, or None if the layers have to run themselves."""
         # A journal has to see the same reads of variables on its second run, which has a tape.
         if context.training or state.journal is not None or type(x) is not Tensor:
             return None
         kernel = self.conv.depthwise_kernel if self.depthwise else self.conv.kernel
         vectors = self._vectors()
-        if not may_finish(x, kernel, *vectors) or masks.get(x) is not None or self._is_customised():
+        if not may_finish(x, kernel, *vectors) or masks.get(x) is not None or self.is_customised():
             return None
         if len(x.shape) != 4 or x.shape[3] != kernel.shape[2]:
             return None
@@ -64,21 +82,16 @@ class Chain:
         if bounds is None or terms is None or 0 in window.output:
             return None
         shape, then = (x.shape[0], *window.output, channels), Epilogue(terms, *bounds)
-        return convolve_then(
+        y = convolve_then(
             x, kernel, shape=shape, window=window, depthwise=self.depthwise, then=then
         )
+        return self.pool(y) if self.pool else y
 
     def _vectors(self) -> list[Tensor]:
         vectors, norm = [self.conv.bias], self.norm
         if norm:
             vectors += norm.moving_mean, norm.moving_variance, norm.gamma, norm.beta
         return [vector for vector in vectors if vector is not None]
-
-    def _is_customised(self) -> bool:
-        for connection in self.connections:
-            if connection.layer.activity_regularizer or "call" in vars(connection.layer):
-                return True
-        return False
 
     def _bounds(self) -> tuple[float, float] | None:
         """What the activation clips to, or None if it does anything else."""
@@ -126,57 +139,3 @@ def _values(vector: Tensor | None, default: float) -> Any:
 
 def _bounds_of(activation: Any) -> tuple[float, float] | None:
     return next((bounds for clamp, bounds in _CLAMPS if clamp is activation), None)
-
-
-def find_chains(
-    connections: Sequence[Connection], outputs: Sequence[SymbolicTensor]
-) -> dict[Connection, Chain]:
-    """The chains in a network, each under its first call."""
-    readers = collections.Counter([*outputs, *(x for c in connections for x in c.sources)])
-    chains, start = {}, 0
-    while start < len(connections):
-        roles = _match(connections[start : start + len(_ROLES)], readers)
-        if roles[1]:
-            chain = chains[connections[start]] = Chain(roles)
-            start += len(chain.connections)
-        else:
-            start += 1
-    return chains
-
-
-def _match(
-    calls: Sequence[Connection], readers: collections.Counter[SymbolicTensor]
-) -> list[Connection | None]:
-    """Give the first few of `calls` their roles. A call that has one reader runs just before it."""
-    roles: list[Connection | None] = []
-    pending, before = list(calls), None
-    for classes in _ROLES:
-        call = pending[0] if pending else None
-        if call and type(call.layer) in classes and _can_follow(call, before, readers):
-            before = pending.pop(0)
-            roles.append(before)
-        else:
-            roles.append(None)
-    return roles
-
-
-def _can_follow(
-    call: Connection, before: Connection | None, readers: collections.Counter[SymbolicTensor]
-) -> bool:
-    layer: Any = call.layer
-    if isinstance(call.inputs, list) or any(
-        name != "training" or value is not False for name, value in call.keywords.items()
-    ):
-        return False
-    if before and (call.inputs != before.output or readers[call.inputs] > 1):
-        return False
-    if type(layer) in (Conv2D, DepthwiseConv2D):
-        is_plain = layer.groups == 1 and layer.data_format == "channels_last"
-        return bool(is_plain and (not before or layer.padding == "valid"))
-    if type(layer) is ZeroPadding2D:
-        return layer.data_format == "channels_last"
-    if type(layer) is BatchNormalization:
-        return layer.axis in (-1, 3)
-    if type(layer) is ReLU:
-        return not (layer.negative_slope or layer.threshold)
-    return _bounds_of(layer.activation) is not None

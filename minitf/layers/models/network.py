@@ -175,7 +175,7 @@ class Network(Layer):
 
     def __getstate__(self) -> dict[str, Any]:
         # With the calls first and in order, pickle never has to follow a long chain of them.
-        return {"_calls": self._calls} | super().__getstate__()
+        return {"_calls": self._calls} | super().__getstate__() | {"_plan": None}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)

@@ -10,7 +10,9 @@ from typing import Any, TypeAlias
 
 from minitf.core.tensor import Tensor
 from minitf.layers.base.symbolic import Connection, SymbolicTensor, as_list
-from minitf.layers.models.chains import Chain, find_chains
+from minitf.layers.models.chains import Chain
+from minitf.layers.models.pool_first import PoolFirst
+from minitf.layers.models.shortcuts import Shortcut
 
 Slots: TypeAlias = Mapping[SymbolicTensor, int]
 
@@ -44,20 +46,22 @@ class Step:
         return values[self.slots[given]] if isinstance(given, SymbolicTensor) else given
 
 
-class ChainStep:
-    """Several steps, which run as one kernel unless `chain` declines."""
+class JointStep:
+    """Several steps, which run one by one only if `shortcut` declines."""
 
-    def __init__(self, chain: Chain, steps: list[Step]) -> None:
-        self.chain, self.steps = chain, steps
+    def __init__(self, shortcut: Shortcut, steps: list[Step | JointStep]) -> None:
+        self.shortcut, self.steps = shortcut, steps
+        self.reads: list[int] = steps[0].reads
+        self.writes: list[int] = steps[-1].writes
+        self.finished: list[int] = steps[0].finished
 
     def run(self, values: dict[int, Tensor]) -> None:
-        first, last = self.steps[0], self.steps[-1]
-        if (y := self.chain.run(values[first.reads[0]])) is None:
+        if (y := self.shortcut.run(values[self.reads[0]])) is None:
             for step in self.steps:
                 step.run(values)
         else:
-            values[last.writes[0]] = y
-            for slot in first.finished:
+            values[self.writes[0]] = y
+            for slot in self.finished:
                 del values[slot]
 
 
@@ -81,10 +85,11 @@ class Plan:
                 finished[reader].append(slot)
 
         steps: dict[Connection, Any] = {c: Step(c, slots, finished[c]) for c in connections}
-        for first, chain in find_chains(connections, outputs).items():
-            rest = [steps.pop(c) for c in chain.connections[1:]]
-            steps[first] = ChainStep(chain, [steps[first], *rest])
-        self.steps: list[Step | ChainStep] = list(steps.values())
+        for kind in (PoolFirst, Chain):  # the shorter first, since the longer can hold it
+            for shortcut in kind.find(connections, outputs):
+                first, *rest = [c for c in shortcut.connections if c in steps]
+                steps[first] = JointStep(shortcut, [steps[first], *map(steps.pop, rest)])
+        self.steps: list[Step | JointStep] = list(steps.values())
 
     def run(self, inputs: Sequence[Tensor]) -> list[Tensor]:
         values = dict(enumerate(inputs))
