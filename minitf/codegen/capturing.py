@@ -16,7 +16,7 @@ from minitf.backends.interface import Shape
 from minitf.backends.numpy_arrays import as_array
 from minitf.codegen.kernels import KERNELS
 from minitf.codegen.program import Buffer, Operation, Program, View, whole
-from minitf.codegen.refusing import StrictTrace, label_of, no_export
+from minitf.codegen.refusing import OtherThreads, StrictTrace, label_of, no_export
 from minitf.core import trees
 from minitf.core.primitive import already_known
 from minitf.core.tensor import Tensor
@@ -42,12 +42,13 @@ def capture(
 ) -> Program:
     trace = StrictTrace()
     try:
-        result = trace.run(f, arguments, "export")
+        with OtherThreads(trace):
+            result = trace.run(f, arguments, "export")
     except Exception as error:
         if trace.refusal and str(trace.refusal) not in str(error):  # an op misreported it
             raise trace.refusal from None
         raise
-    if trace.refusal:  # `f` caught it, and carried on
+    if trace.refusal:  # `f` caught it and carried on, or another thread is at fault
         raise trace.refusal
     for name, weight in weights.items():
         if weight in trace.node_of:

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import os
-from typing import NoReturn
+import threading
+from typing import NoReturn, Self
 
 from minitf.core.primitive import Primitive, already_known
-from minitf.core.recorders import Call
+from minitf.core.recorders import Call, Recorder, everywhere
 from minitf.core.tensor import Tensor
 from minitf.support.origin import origin, shown_file
 from minitf.support.text import clipped
@@ -48,6 +49,32 @@ class StrictTrace(Trace):
     def _refuse(self, reason: str) -> NoReturn:
         self.refusal = self.refusal or ValueError(f"export: {reason}")
         raise self.refusal
+
+
+class OtherThreads(Recorder):
+    """A trace hears one thread, so what another made of the input would pass for a constant."""
+
+    def __init__(self, trace: StrictTrace) -> None:
+        super().__init__()
+        self._trace, self._tracing_thread = trace, threading.current_thread()
+
+    def record(self, call: Call) -> None:
+        trace = self._trace
+        if threading.current_thread() is self._tracing_thread or trace.refusal:
+            return
+        if not trace.from_arguments.isdisjoint(map(trace.node_of.get, call.inputs)):
+            _, filename, line = origin()
+            trace.refusal = ValueError(
+                f"export: {_line_of(filename, line)} works on the input in another thread, "
+                "where it cannot be traced"
+            )
+
+    def __enter__(self) -> Self:
+        everywhere.append(self)
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        everywhere[:] = [other for other in everywhere if other is not self]
 
 
 def _may_size_by_values(primitive: Primitive) -> bool:

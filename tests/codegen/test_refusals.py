@@ -4,11 +4,13 @@ import ast
 import contextlib
 import inspect
 import runpy
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 
 import minitf as tf
+from minitf.core import recorders
 from tests.codegen.running import assert_close, run_c
 
 X = tf.tensor([1.0, 2.0])
@@ -88,6 +90,19 @@ def test_a_stateful_layer_is_refused_and_keeps_its_state(tmp_path):
     with pytest.raises(ValueError, match="changes 'the states of memory'"):
         tf.export(tf.sequential([layer]), tf.ones([1, 3, 2]), tmp_path / "m.c")
     assert layer.states is None
+
+
+def test_another_thread_may_work_on_constants_but_not_on_the_input(tmp_path):
+    def cube(x):
+        return x * x * x
+
+    with ThreadPoolExecutor(1) as pool:
+        line = inspect.getsourcelines(cube)[1] + 1
+        with pytest.raises(ValueError, match=f"line {line} of .* in another thread"):
+            tf.export(lambda x: x + pool.submit(cube, x + 1).result(), X, tmp_path / "f.py")
+        assert not list(tmp_path.iterdir()) and not recorders.everywhere
+        tf.export(lambda x: x + pool.submit(cube, X).result(), X, tmp_path / "f.py")
+    assert runpy.run_path(str(tmp_path / "f.py"))["predict"]([3, 4]) == [4, 12]
 
 
 def test_branching_on_a_constant_is_fine(tmp_path):
