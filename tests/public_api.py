@@ -14,6 +14,7 @@ from pathlib import Path
 
 import minitf as tf
 from minitf import cli
+from minitf.layers.settings.configs import Configurable, setting_names
 
 PINNED = Path(__file__).with_suffix(".txt")
 PLUMBING = re.compile(r"__(init|new|repr|hash|reduce|dir|\w+attr|\w+state)__")
@@ -78,6 +79,8 @@ def describe_class(name, cls, known):
     if hasattr(cls, "_fields"):
         yield [f"{name} unpacks as {', '.join(cls._fields)}"]
     yield from ([f"{name} is a {known[base]}"] for base in cls.__mro__[1:] if base in known)
+    if issubclass(cls, Configurable):
+        yield from passed_on(name, cls)
     for member, value, owner in members(cls):
         lines = [f"{name}.{member}"]
         if inspect.isroutine(value) and is_ours(value) and member[0] != "_":
@@ -85,6 +88,21 @@ def describe_class(name, cls, known):
         # What a public base provides is pinned there, but is honoured here too.
         is_inherited = any(base in known and issubclass(base, owner) for base in cls.__mro__[1:])
         yield [*lines, None] if is_inherited else lines
+
+
+def passed_on(name, cls):
+    """The keywords, with their defaults, that reach other classes through `**common`."""
+    own = inspect.signature(cls).parameters
+    if all(p.kind != p.VAR_KEYWORD for p in own.values()):
+        return
+    cells = getattr(getattr(cls, "_cell_class", None), "__mro__", ())
+    for keyword in set(setting_names(cls)) - set(own):
+        for taker in (*cls.__mro__[1:], *cells):
+            taken = inspect.signature(taker.__init__).parameters
+            if "__init__" in vars(taker) and (p := taken.get(keyword)):
+                if taker is not tf.layers.Layer:  # whose own signature is pinned
+                    yield [f"{name} takes {default_of(p).replace(annotation=p.empty)}"]
+                break
 
 
 def named_things(namespace=tf, prefix="tf"):

@@ -3,6 +3,7 @@
 import pytest
 
 import minitf as tf
+from minitf.layers.catalog.affine import Affine
 from tests import public_api
 
 
@@ -32,3 +33,8 @@ def test_a_break_is_noticed(replacement, is_a_break, monkeypatch):
         {"tf.sum(x, axis=None, keep_dims=False)"} if is_a_break else set()
     )
     assert len(public_api.unpinned()) == 1
+
+
+def test_a_changed_default_behind_a_layers_common_keywords_is_noticed(monkeypatch):
+    monkeypatch.setitem(Affine.__init__.__kwdefaults__, "use_bias", False)
+    assert "tf.layers.Dense takes use_bias=True" in public_api.broken()
