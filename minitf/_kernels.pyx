@@ -30,6 +30,7 @@ include "kernels/arithmetic.pxi"
 include "kernels/float32_math.pxi"
 include "kernels/float64_math.pxi"
 include "kernels/float32_pairs.pxi"
+include "kernels/float32_waves.pxi"
 
 # The kernels.
 include "kernels/elementwise.pxi"

@@ -175,8 +175,11 @@ cdef void sigmoid_loop(Py_ssize_t n, real* out, real* x) noexcept nogil:
 
 
 cdef void softplus_loop(Py_ssize_t n, real* out, real* x) noexcept nogil:
+    """max(x, 0) + log(1 + exp(-|x|)), which never overflows."""
     for i in range(n):
-        out[i] = <real>(libm.fmax(x[i], 0) + libm.log1p(libm.exp(-libm.fabs(x[i]))))
+        out[i] = decay32(absolute(x[i])) if real is float else exp64(-absolute(x[i]))
+    for i in range(n):
+        out[i] = larger(x[i], <real>0) + (log1p_32(out[i]) if real is float else libm.log1p(out[i]))
 
 
 cdef void atan2_loop(Py_ssize_t n, real* out, real* a, real* b) noexcept nogil:
@@ -189,27 +192,36 @@ cdef void atan2_loop(Py_ssize_t n, real* out, real* a, real* b) noexcept nogil:
 
 cdef void expm1_loop(Py_ssize_t n, real* out, real* x) noexcept nogil:
     for i in range(n):
-        out[i] = <real>libm.expm1(x[i])
+        out[i] = expm1_32(x[i]) if real is float else libm.expm1(x[i])
 
 
 cdef void log1p_loop(Py_ssize_t n, real* out, real* x) noexcept nogil:
     for i in range(n):
-        out[i] = <real>libm.log1p(x[i])
+        out[i] = log1p_32(x[i]) if real is float else libm.log1p(x[i])
 
 
 cdef void sin_loop(Py_ssize_t n, real* out, real* x) noexcept nogil:
-    for i in range(n):
-        out[i] = <real>libm.sin(x[i])
+    if real is float:
+        sin_block(n, out, x)
+    else:
+        for i in range(n):
+            out[i] = libm.sin(x[i])
 
 
 cdef void cos_loop(Py_ssize_t n, real* out, real* x) noexcept nogil:
-    for i in range(n):
-        out[i] = <real>libm.cos(x[i])
+    if real is float:
+        cos_block(n, out, x)
+    else:
+        for i in range(n):
+            out[i] = libm.cos(x[i])
 
 
 cdef void tan_loop(Py_ssize_t n, real* out, real* x) noexcept nogil:
-    for i in range(n):
-        out[i] = <real>libm.tan(x[i])
+    if real is float:
+        tan_block(n, out, x)
+    else:
+        for i in range(n):
+            out[i] = libm.tan(x[i])
 
 
 cdef void asin_loop(Py_ssize_t n, real* out, real* x) noexcept nogil:
@@ -254,7 +266,7 @@ cdef void atanh_loop(Py_ssize_t n, real* out, real* x) noexcept nogil:
 
 cdef void erf_loop(Py_ssize_t n, real* out, real* x) noexcept nogil:
     for i in range(n):
-        out[i] = <real>libm.erf(x[i])
+        out[i] = erf32(x[i]) if real is float else libm.erf(x[i])
 
 
 # The tables map an op to the address of its loop. The argument only selects the type.

@@ -1,4 +1,4 @@
-# exp, log and tanh in float32, to within 4 units in the last place.
+# exp, log, tanh and their kin in float32, to within 4 units in the last place.
 #
 # A call to the C library stops a loop from vectorising. These are plain arithmetic with no
 # branches, so they run on a whole vector at once. Cython's literals are doubles: each is cast or
@@ -105,3 +105,42 @@ cdef inline float log32(float x) noexcept nogil:
     result = result if x < infinity else x
     result = -infinity if x == 0 else result
     return nan if x < 0 else result
+
+
+cdef inline float expm1_32(float x) noexcept nogil:
+    """2**n p + (2**n - 1), which is just p near zero. Halving keeps 2**n in range."""
+    cdef float saturates = -20, overflows = 89, half = 0.5
+    cdef int32_t n
+    cdef float held = saturates if x < saturates else x
+    cdef float p = split_exp(overflows if held > overflows else held, &n)
+    cdef float result = <float>2 * mul_add(two_to_the(n - 1), p, two_to_the(n - 1) - half)
+    return x if libm.fabsf(x) < two_to_the(-FRACTION_BITS - 1) else result
+
+
+cdef inline float log1p_32(float x) noexcept nogil:
+    """log(u + lost) is nearly log(u) + lost / u, where `lost` is what rounding u = 1 + x drops."""
+    cdef float u = <float>1 + x, lost = x - (u - <float>1), zero = 0
+    cdef float correction = lost / u  # NaN if u is 0 or infinite, where none is needed
+    return libm.copysignf(log32(u) + (correction if correction == correction else zero), x)
+
+
+cdef inline float erf32(float x) noexcept nogil:
+    """Each polynomial is a fit, made with numpy.polynomial, to about 1e-8."""
+    cdef float saturates = 4, size = libm.fabsf(x), square = x * x
+    # Below 1, erf(x) = x + x * near(x**2).
+    cdef float near = mul_add(square, 7.875875044e-5, -8.016864281e-4)
+    near = mul_add(square, near, 5.189087423e-3)
+    near = mul_add(square, near, -2.685421201e-2)
+    near = mul_add(square, near, 1.128359472e-1)
+    near = mul_add(square, near, -3.761262667e-1)
+    near = mul_add(square, near, 1.283791658e-1)
+    # From 1 on, erf(x) = 1 - exp(-far(x)).
+    size = saturates if size > saturates else size
+    cdef float far = mul_add(size, -1.654037025e-4, 2.735689330e-3)
+    far = mul_add(size, far, -2.096600122e-2)
+    far = mul_add(size, far, 1.012360457e-1)
+    far = mul_add(size, far, 6.403532776e-1)
+    far = mul_add(size, far, 1.125727651)
+    far = mul_add(size, far, 6.843159350e-4)
+    cdef float small = mul_add(size, near, size), large = <float>1 - decay32(far)
+    return libm.copysignf(small if size < <float>1 else large, x)

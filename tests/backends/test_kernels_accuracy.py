@@ -1,5 +1,7 @@
 """The error bounds that the compiled kernels promise."""
 
+import math
+
 import numpy as np
 import pytest
 
@@ -7,6 +9,8 @@ from minitf.backends.interface import View
 from tests.backends.kernel_helpers import SPECIAL_FLOATS, each_build, view_of
 
 EXACT = {"exp": np.exp, "log": np.log, "tanh": np.tanh, "sigmoid": lambda x: 1 / (1 + np.exp(-x))}
+EXACT |= {"expm1": np.expm1, "log1p": np.log1p, "softplus": lambda x: np.logaddexp(0, x)}
+EXACT |= {"sin": np.sin, "cos": np.cos, "tan": np.tan, "erf": np.vectorize(math.erf)}
 
 
 def assert_within(allowed_ulps, result, exact):
@@ -23,19 +27,27 @@ def assert_within(allowed_ulps, result, exact):
 @pytest.mark.parametrize("op", EXACT)
 def test_within_4_ulp_over_the_whole_range(build, op):
     x = np.arange(0, 2**32, 4099).astype(np.uint32).view(np.float32)  # a million bit patterns
+    x = np.r_[x, np.float32([*SPECIAL_FLOATS, -1, 1, 88.72, 88.73])]
     with np.errstate(all="ignore"):
         assert_within(4, build.elementwise(op, view_of(x)), EXACT[op](x.astype(np.float64)))
 
 
 @each_build
 @pytest.mark.skipif(np.finfo(np.longdouble).nmant < 60, reason="needs a wider type to compare with")
-@pytest.mark.parametrize("op", ["exp", "tanh", "sigmoid"])
+@pytest.mark.parametrize("op", ["exp", "tanh", "sigmoid", "softplus"])
 def test_float64_is_within_4_ulp_over_the_whole_range(build, op):
     rng, count = np.random.default_rng(0), 50_000
     any_bits = rng.integers(2**64, size=count, dtype=np.uint64).view(np.float64)
     x = np.r_[any_bits, rng.uniform(-750, 750, count), rng.normal(0, 2, count), SPECIAL_FLOATS]
     with np.errstate(all="ignore"):
         assert_within(4, build.elementwise(op, view_of(x)), EXACT[op](x.astype(np.longdouble)))
+
+
+@each_build
+@pytest.mark.parametrize("op", ["sin", "cos", "tan"])
+def test_waves_keep_their_digits_beside_every_zero_and_peak(build, op):
+    x = (np.arange(-400_000, 400_000) * np.pi / 2).astype(np.float32)
+    assert_within(0.51, build.elementwise(op, view_of(x)), EXACT[op](x.astype(np.float64)))
 
 
 def float32_pairs(count=100_000):
