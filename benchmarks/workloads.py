@@ -102,6 +102,13 @@ MODELS = [
     Network("MobileNetV2, 224x224, batch 1", networks.MOBILENET, (1, 224, 224, 3), 1.0, False),
 ]
 AWKWARD = [
+    Kernel("softplus, 1M", "softplus", ((M,),)),
+    Kernel("erf, 1M", "erf", ((M,),)),
+    Kernel("sin, 1M", "sin", ((M,),)),
+    Kernel("sinh, 1M", "sinh", ((M,),)),
+    Kernel("cumsum of [1024,1024] on axis 1", "cumsum1", ((1024, 1024),)),
+    Kernel("top 5 of [1024,1024]", "top5", ((1024, 1024),)),
+    Kernel("bilinear doubling of [8,32,32,64]", "upsample", ((8, 32, 32, 64),)),
     Kernel("float64 add, 4M", "add", ((4 * M,), (4 * M,)), None, "float64"),
     Kernel("float64 exp, 1M", "exp", ((M,),), None, "float64"),
     Kernel("float64 sum, 4M", "sum", (MATRIX,), None, "float64"),

@@ -19,6 +19,10 @@ def batch_norm_training(x, dy):
     return tape.gradient(y, [x, layer.gamma, layer.beta], dy)[0]
 
 
+def upsample(x):
+    return tf.image.resize_bilinear(x, [2 * n for n in x.shape[1:3]], half_pixel_centers=True)
+
+
 def chain(x, b):
     def f(x):
         for _ in range(250):
@@ -36,6 +40,13 @@ KERNELS = {
     "exp_strided": lambda x: tf.exp(x[::2]),
     "tanh": tf.tanh,
     "sigmoid": tf.sigmoid,
+    "softplus": tf.softplus,
+    "erf": tf.erf,
+    "sin": tf.sin,
+    "sinh": tf.sinh,
+    "cumsum1": lambda x: tf.cumsum(x, 1),
+    "top5": lambda x: tf.topk(x, 5).values,
+    "upsample": upsample,
     "pow": tf.pow,
     "atan2": tf.atan2,
     "mod": tf.mod,

@@ -28,6 +28,11 @@ def batch_norm_training(x, dy):
     return gradients[0].permute(0, 2, 3, 1)
 
 
+def upsample(x):
+    y = functional.interpolate(channels_last(x), scale_factor=2, mode="bilinear")
+    return y.permute(0, 2, 3, 1)
+
+
 def chain(start, b):
     x = start.requires_grad_()
     for _ in range(250):
@@ -43,6 +48,13 @@ KERNELS = {
     "exp_strided": lambda x: torch.exp(x[::2]),
     "tanh": torch.tanh,
     "sigmoid": torch.sigmoid,
+    "softplus": functional.softplus,
+    "erf": torch.erf,
+    "sin": torch.sin,
+    "sinh": torch.sinh,
+    "cumsum1": lambda x: torch.cumsum(x, 1),
+    "top5": lambda x: torch.topk(x, 5).values,
+    "upsample": upsample,
     "pow": torch.pow,
     "atan2": torch.atan2,
     "mod": torch.remainder,
