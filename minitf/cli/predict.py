@@ -16,8 +16,8 @@ import minitf as tf
 from minitf.cli import reports
 from minitf.cli.arguments import UsageError, add_model, positive, whole
 from minitf.cli.ports import Array, Port, distinct, ports, split_name
-from minitf.cli.reading.files import InputFile, files_at
-from minitf.cli.streams import ProgressBar, destination
+from minitf.cli.reading.files import SHEETS, InputFile, files_at, refuse_reordered_columns
+from minitf.cli.streams import ProgressBar, destination, warn
 from minitf.io.metadata import METADATA_FILE, labels_of
 from minitf.io.sources import MODEL_FILE
 from minitf.layers.base.symbolic import as_list, one_or_list
@@ -73,11 +73,14 @@ def run(options: argparse.Namespace) -> None:
         [file for path in paths for file in files_at(path, port, model, options)]
         for port, paths in zip(inputs, _assign(options.inputs, inputs))
     ]
+    for group in files:
+        refuse_reordered_columns(group)
     counts = [sum(file.size for file in group) for group in files]
     if len(set(counts)) > 1:
         each = ", ".join(f"{port.name!r} has {n}" for port, n in zip(inputs, counts))
         raise ValueError(f"each input needs the same number of examples, but {each}")
     _refuse_overwriting(options.output, Path(options.model), files)
+    _warn_of_idle_options(options, [file for group in files for file in group])
 
     shown = next((group for group in files if group[0].is_image), files[0])
     layout = reports.Layout(
@@ -123,6 +126,17 @@ def _refuse_overwriting(output: Path | None, model: Path, files: list[list[Input
     read += [file.path for group in files for file in group]
     if any(path.exists() and output.samefile(path) for path in read):
         raise UsageError(f"--output {output} would replace a file that is being read")
+
+
+def _warn_of_idle_options(options: argparse.Namespace, files: list[InputFile]) -> None:
+    idle: dict[str, str] = {}
+    if not any(file.is_image for file in files):
+        idle |= dict.fromkeys(["pixel_range", "resize"], "images")
+    if not any(file.path.suffix.lower() in SHEETS for file in files):
+        idle |= dict.fromkeys(["columns", "decimal", "skip_rows"], "CSV files")
+    for name, kind in idle.items():
+        if getattr(options, name) is not None:
+            warn(f"--{name.replace('_', '-')} is ignored, since it is only for {kind}")
 
 
 def _predictions(

@@ -13,9 +13,13 @@ from typing import Self, TextIO, TypeVar
 
 from minitf.layers.training.progress import BAR_WIDTH, REDRAW_SECONDS, duration
 from minitf.support.files import replacing
-from minitf.support.text import encodable
+from minitf.support.text import encodable, printable
 
 T = TypeVar("T")
+
+
+def warn(message: str) -> None:
+    print(f"minitf: warning: {printable(message)}", file=sys.stderr)
 
 
 @contextlib.contextmanager

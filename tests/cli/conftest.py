@@ -31,6 +31,13 @@ class Command:
         """The first output, for each example."""
         return [next(iter(record["outputs"].values())) for record in self.records(arguments)]
 
+    def warning(self, arguments):
+        """The one line of doubt from a prediction that succeeds, and its records."""
+        code, out, err = self._run(f"predict {arguments} -f json")
+        assert code == 0
+        assert err.startswith("minitf: warning: ") and err[:-1].isprintable()
+        return err, json.loads(out)
+
     def error(self, line, code=1):
         """The one line from a command that fails."""
         actual, _, err = self._run(line)

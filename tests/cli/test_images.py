@@ -103,6 +103,17 @@ def test_a_folder_for_a_grey_model(minitf):
     assert records[0]["scores"] == {"bright": pytest.approx(0.587 - 1)}
 
 
+def test_a_folder_names_the_photos_that_it_leaves_out(minitf):
+    save_echo(1, 1, 3)
+    Path("f").mkdir()
+    noise(4, 4).save("f/a.jfif", "JPEG")
+    for name in ("b.HEIC", "c.heic"):
+        Path("f", name).touch()
+    warning, records = minitf.warning("m f")
+    assert "b.HEIC and 1 more" in warning
+    assert [Path(record["file"]).name for record in records] == ["a.jfif"]
+
+
 def test_faults_are_named(minitf):
     noise(40, 40).save("x.png")
     save_echo(5)

@@ -184,3 +184,12 @@ def test_a_range_of_columns_that_runs_backwards_is_not_ignored(minitf):
     save_echo(1)
     Path("x.csv").write_text("1,2,3\n")
     assert "3-2 run backwards" in minitf.error("predict m x.csv --columns 1,3-2")
+
+
+@pytest.mark.parametrize("option", ["--pixel-range -1 1", "--resize crop", "--skip-rows 0"])
+def test_an_option_for_another_kind_of_file_is_not_ignored_in_silence(minitf, option):
+    save_echo(1)
+    np.save("x.npy", [255])
+    warning, [record] = minitf.warning(f"m x.npy {option}")
+    assert f"{option.split()[0]} is ignored" in warning
+    assert record["outputs"] == {"y": [255]}

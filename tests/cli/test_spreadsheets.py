@@ -20,6 +20,11 @@ SAME = {
     "tabs": "1,5\t-2\t1E3\n4\t0,25\t6\n",
     "numpy": "# a b c\n1.5e+00 -2.0  1000\n4 0.25 6\n",
     "pandas": ",a,b,c\n0,1.5,-2,1000\n1,4,0.25,6\n",
+    "pandas without names": ",0,1,2\n0,1.5,-2,1000\n1,4,0.25,6\n",
+    "pandas appended": "Results\n;0;1;2\nx;1,5;-2;1000\n;0;1;2\ny;4;0,25;6\n",
+    "names that begin with digits": "1st,2nd,3rd\n1st,2nd,3rd\n1.5,-2,1000\n4,0.25,6\n",
+    "name of two lines": '"a\n(kg)",b,c\n1.5,-2,1000\n4,0.25,6\n',
+    "joined windows files": "\ufeffa,b,c\n1.5,-2,1000\n\ufeffa,b,c\n4,0.25,6\n",
     "margin": ",a,b,c,\n,1.5,-2,1000,\n,4,0.25,6,\n",
     "joined files": "a,b,c\n1.5,-2,1000\na,b,c\n4,0.25,6\n",
 }
@@ -30,6 +35,14 @@ def test_the_same_numbers(minitf, text):
     save_echo(3)
     Path("x.csv").write_bytes(text.encode())
     assert minitf.values("m x.csv") == [[1.5, -2, 1000], [4, 0.25, 6]]
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_unicode_text(minitf, encoding):
+    save_echo(2)
+    Path("x.txt").write_bytes("\ufeffGröße\t猫\r\n1,5\t2\r\n".encode(encoding))
+    assert minitf.values("m x.txt") == [[1.5, 2]]
+    assert minitf.values("m x.txt --columns 猫,Größe") == [[2, 1.5]]
 
 
 @pytest.mark.parametrize(
@@ -46,7 +59,9 @@ def test_the_same_numbers(minitf, text):
         ("1,2,3\n1_0,2,3", "row 2: column 1 holds '1_0'"),
         ("1,2,1e99", "row 1: a number is too large"),
         ("1,5;2;3\n1.5;2;3", "row 2: column 1 holds '1.5', which is not a number with a decimal"),
-        ("1,2,3".encode("utf-16").decode("latin-1"), "row 1 is not UTF-8"),
+        ("a,b,c\n1 kg,2 m,$3\n4,5,6", "row 2: column 1 holds '1 kg'"),
+        ("1;2;3\n1\xa0000;2;3", "not a number; save the file as CSV UTF-8"),
+        ("PK\3\4\0\0", "row 1 is not UTF-8"),
     ],
 )
 def test_faults_are_named(minitf, text, cause):
@@ -65,6 +80,11 @@ def test_faults_are_named(minitf, text, cause):
         ("1,5\n2,5", "--decimal comma", [[1.5], [2.5]]),
         ("0,1,2\n0.5,1,2", "--skip-rows 1", [[0.5, 1, 2]]),
         ("0,1,2\n0.5,1,2", "--skip-rows 0", [[0, 1, 2], [0.5, 1, 2]]),
+        ("0,1,2\n5,6,7", "--skip-rows 1", [[5, 6, 7]]),
+        ("Results\n0,1,2\n5,6,7", "--skip-rows 2", [[5, 6, 7]]),
+        ("0,1,2,label\n5,6,7,1", "--skip-rows 1 --columns 1-3", [[5, 6, 7]]),
+        ("a,b\n-,-\n1,2", "--skip-rows 2", [[1, 2]]),
+        (",a,b\n0,5,6", "--columns 1-3", [[0, 5, 6]]),
         ("x,2020\n1,2", "--skip-rows 1", [[1, 2]]),
         ("id,a,b\nAda,1,2", "--columns b,a", [[2, 1]]),
         ("9,1,2", "--columns 2-3", [[1, 2]]),
@@ -81,3 +101,68 @@ def test_one_column_under_a_title(minitf):
     save_echo(1)
     Path("x.csv").write_text("Sales in 2024\nprice\n1.125\n\n2\n")
     assert minitf.values("m x.csv") == [[1.125], [2]]
+
+
+@pytest.mark.parametrize("rows", [[[0], [5]], [[0, 1], [5, 6]]])
+def test_a_short_count_from_zero_is_data_with_a_warning(minitf, rows):
+    save_echo(len(rows[0]))
+    Path("x.csv").write_text("".join(",".join(map(str, row)) + "\n" for row in rows))
+    warning, records = minitf.warning("m x.csv")
+    assert "x.csv: row 1" in warning and "--skip-rows 1" in warning
+    assert [record["outputs"]["y"] for record in records] == rows
+    assert minitf.values("m x.csv --skip-rows 0") == rows
+    assert minitf.values("m x.csv --skip-rows 1") == rows[1:]
+
+
+@pytest.mark.parametrize(
+    ("size", "text", "options", "rows"),
+    [
+        (3, "a,b,c\n0,1,2", "", [[0, 1, 2]]),
+        (1, ",0\n0,5\n1,6", "", [[5], [6]]),
+        (None, ",a,b\n0,5,6", "", [[5, 6]]),
+        (2, ",0,1,2\n0,5,6,7", "--columns 3-4", [[6, 7]]),
+        (2, "# a b c\n5 6 7", "--columns b,a", [[6, 5]]),
+        (2, "# a,b,c\n5,6,7", "--columns b,a", [[6, 5]]),
+        (2, "x,X,Y\n5,6,7", "--columns X,y", [[6, 7]]),
+        (1, 'a,note\n5,"two\nlines"\n6,"a" b', "--columns a", [[5], [6]]),
+    ],
+)
+def test_the_columns_that_are_read(minitf, size, text, options, rows):
+    save_echo(size)
+    Path("x.csv").write_text(text)
+    assert minitf.values(f"m x.csv {options}") == rows
+
+
+@pytest.mark.parametrize(
+    ("text", "columns", "cause"),
+    [
+        ('a,note\n1,"x\n2,y\n', "a", "row 2: unexpected end of data; is a quotation mark"),
+        ('a,note\n1,"x\n2,y\n3,"z"\n', "a", "row 2: ',' expected"),
+        ("place,a\nHall,1\nRoom 1,2,3", "a", "row 3: it has 3 cells under 2 names"),
+        ("a,a\n1,2", "a", "'a' could mean more than one column"),
+        (",0,1,2\n0,5,6,7", "2", "'2' could mean more than one column"),
+        ("a,b\n1,2", "c", "no column named 'c': its header has a, b"),
+    ],
+)
+def test_chosen_columns_hide_no_fault(minitf, text, columns, cause):
+    save_echo(1)
+    Path("x.csv").write_text(text)
+    assert cause in minitf.error(f"predict m x.csv --columns {columns}")
+
+
+def test_files_with_the_same_columns_in_another_order(minitf):
+    save_echo(2)
+    Path("bare.csv").write_text("7,8")
+    Path("x.csv").write_text("a,b\n1,2")
+    Path("y.csv").write_text(",B,A\n0,4,3")
+    Path("z.csv").write_text("b,c\n5,6")
+    error = minitf.error("predict m bare.csv x.csv z.csv y.csv")
+    assert "y.csv has the columns of x.csv in another order" in error and '--columns "a,b"' in error
+    assert minitf.values("m x.csv y.csv --columns a,b") == [[1, 2], [3, 4]]
+    assert minitf.values("m bare.csv x.csv z.csv") == [[7, 8], [1, 2], [5, 6]]
+
+
+def test_a_damaged_cell_draws_no_advice_that_would_drop_data(minitf):
+    save_echo(2)
+    Path("x.csv").write_text(",a,b\n0,1,x")
+    assert minitf.error("predict m x.csv").endswith("column 3 holds 'x', which is not a number\n")

@@ -14,13 +14,17 @@ import numpy as np
 
 from minitf.cli.ports import Array, Port
 from minitf.cli.reading.spreadsheets import Sheet
+from minitf.cli.streams import warn
 from minitf.io.documents import blaming
 from minitf.io.metadata import is_teachable_machine_image
+from minitf.support.text import clipped
 
 SHEETS = (".csv", ".tsv", ".tab", ".txt")
 IMAGES = (
-    ".jpg", ".jpeg", ".png", ".webp", ".gif", ".bmp", ".tif", ".tiff", ".avif", ".pgm", ".ppm",
+    ".jpg", ".jpeg", ".jfif", ".png", ".webp", ".gif", ".bmp", ".tif", ".tiff", ".avif",
+    ".pgm", ".ppm",
 )  # fmt: skip
+UNREADABLE_IMAGES = (".heic", ".heif", ".jxl", ".jp2", ".dng", ".svg")
 WINDOW_BYTES = 1 << 22  # how much of a .npy file is mapped in at once
 TEACHABLE_MACHINE_RANGE = (-1.0, 255 / 127 - 1)  # it divides by 127, not by 127.5
 
@@ -29,6 +33,7 @@ class InputFile(NamedTuple):
     path: Path
     size: int  # the number of examples
     read: Callable[[], Iterator[Array]]
+    columns: tuple[str, ...] = ()  # their names, in a CSV file with a header
 
     @property
     def is_image(self) -> bool:
@@ -52,11 +57,23 @@ def files_at(path: Path, port: Port, model: Any, options: argparse.Namespace) ->
         if suffix in SHEETS:
             mark = {"point": ".", "comma": ","}.get(options.decimal)
             sheet = Sheet(path, port, options.columns, mark, options.skip_rows)
-            return [InputFile(path, sheet.count, sheet.examples)]
+            return [InputFile(path, sheet.count, sheet.examples, sheet.names())]
         if suffix in IMAGES:
             return [_image(path, port, model, options)]
         kinds = ", ".join([".npy", *SHEETS, *IMAGES])
         raise ValueError(f"an input's name must end in one of {kinds}")
+
+
+def refuse_reordered_columns(files: list[InputFile]) -> None:
+    """A model knows its inputs only by their order, so it can suit only one of two such files."""
+    first_with: dict[tuple[str, ...], tuple[InputFile, list[str]]] = {}
+    for file in files:
+        names = [name.casefold() for name in file.columns]
+        first, order = first_with.setdefault(tuple(sorted(names)), (file, names))
+        if names != order:
+            cause = f"{file.path} has the columns of {first.path} in another order"
+            option = '--columns "' + clipped(",".join(first.columns)) + '"'
+            raise ValueError(f"{cause}: name them in the model's order, as in {option}")
 
 
 def _mapped(path: Path) -> Array:
@@ -97,9 +114,12 @@ def _images_under(folder: Path) -> list[Path]:
     for parent, folders, names in os.walk(folder, onerror=refuse):
         folders[:] = [name for name in folders if not name.startswith(".")]
         files += [Path(parent, name) for name in names if not name.startswith(".")]
+    if unread := sorted(f for f in files if f.suffix.lower() in UNREADABLE_IMAGES):
+        others = f" and {len(unread) - 1} more" * (len(unread) > 1)
+        warn(f"left out {unread[0]}{others}: convert such images to JPEG or PNG")
     if images := sorted(f for f in files if f.suffix.lower() in IMAGES):
         return images
-    raise ValueError("this folder holds no images")
+    raise ValueError("this folder holds no images that can be read")
 
 
 def _image(path: Path, port: Port, model: Any, options: argparse.Namespace) -> InputFile:

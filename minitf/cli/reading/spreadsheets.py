@@ -1,28 +1,23 @@
 """Reading a CSV file as people save it, with an example in each row.
 
-Nothing that might be data is skipped or guessed at: the row is named in an error instead.
+Nothing that might be data is skipped or guessed at in silence: a message names the row.
 """
 
 from __future__ import annotations
 
-import csv
-import itertools
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
-from typing import TypeAlias
 
 import numpy as np
 
 from minitf.cli.ports import Array, Port
+from minitf.cli.reading import headings
+from minitf.cli.reading.cells import DELIMITERS, Row, best_delimiter, lines_of, rows_of
 from minitf.cli.reading.numerals import MARK_NAMES, marks_of, number
+from minitf.cli.streams import warn
 
-Row: TypeAlias = tuple[int, list[str]]  # its number as a spreadsheet counts, and its cells
-
-DELIMITERS = "\t;|, "  # in order of preference
-SAMPLE_LINES = 30
 LARGEST = float(np.finfo(np.float32).max)
-MISSING = re.compile(r"[-+]?(nan|inf|infinity)|#?n/?a|null|none|#\S+[!?]", re.IGNORECASE)
 PLAIN = re.compile(r"[-+.\deE]*", re.ASCII)  # what Python's float reads just as `number` does
 
 
@@ -32,27 +27,42 @@ class Sheet:
     def __init__(
         self, path: Path, port: Port, columns: str | None, decimal: str | None, skip: int | None
     ) -> None:
-        self._path, self._port, self._skip = path, port, skip
-        self._delimiter = self._find_delimiter(decimal)
-        self._header: list[str] = []
-        self._first_row = self._find_first_row(columns)
-        self._columns = self._chosen(columns) if columns else None
+        self._path, self._port, self._skip = path, port, skip or 0
+        # A lone column of decimal commas would pass for two columns.
+        is_lone = decimal == "," and port.example_size == 1
+        candidates = DELIMITERS.replace(",", "") if is_lone else DELIMITERS
+        self._delimiter = best_delimiter(lines_of(path, self._skip), candidates)
+        self._top = headings.find_top(self._rows(), port.example_size, bool(columns))
+        if skip is None:
+            self._question_numbered_row()
+
+        self._names = headings.column_names(self._top.header, self._delimiter)
+        parts = [part.strip() for part in columns.split(",")] if columns else []
+        self._columns = [i for part in parts for i in headings.places_of(part, self._names)]
+        self._is_by_name = not all(map(headings.SPAN.fullmatch, parts))
+
         self.count, self._margin = 0, 1 << 30
         for _, cells in self._data():
             self.count += 1
             self._margin = min(self._margin, next(i for i, cell in enumerate(cells) if cell))
-        if self._has_row_names():
-            self._margin += 1
+        # pandas and R write the names of the rows in a first column that has no name itself.
+        self._has_index = len(self._names) == len(self._top.cells) and not self._names[self._margin]
+        self._margin += self._has_index
         self._mark = decimal or self._find_mark()
+
+    def names(self) -> tuple[str, ...]:
+        """What the header calls the columns that are read."""
+        return tuple(name for _, name in self._picked(self._names))
 
     def examples(self) -> Iterator[Array]:
         for row, cells in self._data():
             try:
                 yield self._example(self._numbers(cells))
             except ValueError as error:
-                has_words = any(map(str.isalpha, "".join(cells)))
-                may_be_title = row == self._first_row and has_words and not self._header
-                advice = f" (if this is a heading, add --skip-rows {row})" * may_be_title
+                words = [not headings.is_value(cell) for cell in cells if cell]
+                is_wordy = all(words) if len(self._names) >= len(cells) else any(words)
+                may_be_heading = row == self._top.row and is_wordy and not self._is_by_name
+                advice = f" (if this is a heading, add --skip-rows {row})" * may_be_heading
                 raise ValueError(f"row {row}: {error}{advice}") from None
 
     def _example(self, values: list[float]) -> Array:
@@ -64,73 +74,27 @@ class Sheet:
             return np.array(values, np.float32).reshape(shape)
         return self._port.cast(np.array(values)).reshape(shape)
 
-    def _lines(self) -> Iterator[str]:
-        # Only numbers matter, so a title or a header in another encoding does no harm.
-        with self._path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
-            for row, line in enumerate(file, 1):
-                if "\0" in line:
-                    raise ValueError(f"row {row} is not UTF-8 text: save the file as CSV UTF-8")
-                yield line if row > (self._skip or 0) else ""
+    def _rows(self) -> Iterator[Row]:
+        return rows_of(lines_of(self._path, self._skip), self._delimiter)
 
     def _data(self) -> Iterator[Row]:
-        for row, cells in _rows(self._lines(), self._delimiter):
-            if row >= self._first_row and cells != self._header and not cells[0].startswith("# "):
+        for row, cells in self._rows():
+            if row >= self._top.row and cells != self._top.header and not cells[0].startswith("# "):
                 yield row, cells
 
-    def _find_delimiter(self, decimal: str | None) -> str:
-        sample = list(itertools.islice(filter(str.strip, self._lines()), SAMPLE_LINES))
-        # A lone column of decimal commas would pass for two columns.
-        is_lone = decimal == "," and self._port.example_size == 1
-        candidates = DELIMITERS.replace(",", "") if is_lone else DELIMITERS
-        return max(candidates, key=lambda delimiter: _merit(sample, delimiter))
-
-    def _find_first_row(self, columns: str | None) -> int:
-        """Pass over titles, and note the header."""
-        rows = _rows(self._lines(), self._delimiter)
-        for row, cells in rows:
-            if not self._is_heading(cells, has_spare_columns=bool(columns)):
-                if self._skip is None and not self._header:
-                    _refuse_numbered_header(row, cells, next(rows, (0, []))[1])
-                return row
-            if len(cells) >= len(self._header) or len(cells) == self._port.example_size:
-                self._header = cells
-        raise ValueError("it has no rows of numbers")
-
-    def _is_heading(self, cells: list[str], has_spare_columns: bool) -> bool:
-        filled = [cell for cell in cells if cell]
-        values = [cell for cell in filled if marks_of(cell) or MISSING.fullmatch(cell)]
-        has_words = any(c.isalpha() for cell in filled if cell not in values for c in cell)
-        is_short = len(filled) < (self._port.example_size or 0)
-        if not values:
-            return has_words or is_short
-        if filled[0] in values:
-            return False
-        # A title may hold a number, as in "Year, 2024". Below a header, that is a damaged row.
-        is_below_header = len(self._header) >= (self._port.example_size or 1)
-        is_title = is_short and has_words and not has_spare_columns and not is_below_header
-        return is_title or filled[0] == "#" or filled[0].startswith("# ")
-
-    def _has_row_names(self) -> bool:
-        """pandas and R write them in a first column that has no name."""
-        names = self._header[self._margin :]
-        return names[:1] == [""] and len(names) - 1 == self._port.example_size
-
-    def _chosen(self, columns: str) -> list[int]:
-        chosen: list[int] = []
-        for part in map(str.strip, columns.split(",")):
-            if part and part in self._header:
-                chosen.append(self._header.index(part))
-            elif span := re.fullmatch(r"([1-9]\d{0,6})(?:-([1-9]\d{0,6}))?", part):
-                first, last = int(span[1]), int(span[2] or span[1])
-                if last < first:
-                    raise ValueError(f"the columns {part} run backwards: list them one by one")
-                chosen += range(first - 1, last)
-            else:
-                raise ValueError(f"it has no column named {part!r}")
-        return chosen
+    def _question_numbered_row(self) -> None:
+        """Data seldom begin with 0, 1, 2, but often with 0 or 0, 1, so those are read."""
+        header, row, cells = self._top
+        if len(header) >= len(cells) or not (count := headings.numbered_columns(cells)):
+            return
+        doubt = f"row {row} counts from 0, as a header from pandas does"
+        advice = f"add --skip-rows {row} if it is a header, or --skip-rows 0 if it is data"
+        if count > 2:
+            raise ValueError(f"{doubt}: {advice}")
+        warn(f"{self._path}: {doubt}, but is read as data: {advice}")
 
     def _picked(self, cells: list[str]) -> list[tuple[int, str]]:
-        columns = range(self._margin, len(cells)) if self._columns is None else self._columns
+        columns = self._columns or range(self._margin, len(cells))
         return [(i, cells[i] if i < len(cells) else "") for i in columns]
 
     def _find_mark(self) -> str:
@@ -151,7 +115,10 @@ class Sheet:
         return "."
 
     def _numbers(self, cells: list[str]) -> list[float]:
-        if self._columns is None and self._mark == "." and PLAIN.fullmatch("".join(cells)):
+        if self._is_by_name and len(cells) > len(self._names):
+            cause = f"it has {len(cells)} cells under {len(self._names)} names"
+            raise ValueError(f"{cause}: if none is out of place, give --columns by number")
+        if not self._columns and self._mark == "." and PLAIN.fullmatch("".join(cells)):
             try:
                 return [float(cell) for cell in cells[self._margin :]]
             except ValueError:
@@ -159,7 +126,9 @@ class Sheet:
         values = []
         for column, cell in self._picked(cells):
             if (value := number(cell, self._mark)) is None:
-                raise ValueError(f"column {column + 1} {self._fault(cell, len(cells))}")
+                raise ValueError(
+                    f"column {column + 1} {self._fault(cell, len(cells) - self._margin)}"
+                )
             values.append(value)
         return values
 
@@ -169,7 +138,9 @@ class Sheet:
         fault = f"holds {cell[:40]!r}, which is not a number"
         if marks_of(cell):
             return f"{fault} with a decimal {MARK_NAMES[self._mark]} like the others"
-        is_spare = self._columns is None and width > (self._port.example_size or width)
+        if "\ufffd" in cell:  # a byte that could not be decoded
+            return f"{fault}; save the file as CSV UTF-8"
+        is_spare = not self._columns and width > (self._port.example_size or width)
         return fault + "; choose the inputs with --columns" * is_spare
 
     def _misfit(self, count: int) -> str:
@@ -179,41 +150,7 @@ class Sheet:
         message = f"it has {count} value{'s' * (count != 1)}, but {self._port} takes {wanted}"
         if (count, wanted, self._delimiter) == (2, 1, ","):
             return f"{message}; add --decimal comma if it is one number, or else --columns"
-        if count < wanted and self._margin and self._columns is None:
-            return f"{message}; column {self._margin} is empty"
+        if count < wanted and self._margin and not self._columns:
+            index = "has no name, so it is read only if --columns lists it"
+            return f"{message}; column {self._margin} {index if self._has_index else 'is empty'}"
         return message + "; choose them with --columns" * (count > wanted)
-
-
-def _rows(lines: Iterable[str], delimiter: str) -> Iterator[Row]:
-    """The rows that hold anything, without the empty cells at their ends."""
-    row = 0
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
-    try:
-        for row, cells in enumerate(reader, 1):
-            cells = [cell.strip() for cell in cells]
-            while cells and not cells[-1]:
-                cells.pop()
-            if cells:
-                yield row, cells
-    except csv.Error as error:
-        raise ValueError(f"row {row + 1}: {error}; is a quotation mark left open?") from None
-
-
-def _merit(lines: list[str], delimiter: str) -> tuple[int, int, int]:
-    """A good delimiter finds the most numbers, and then the least else."""
-    try:
-        rows = [[bool(marks_of(c)) for c in cells if c] for _, cells in _rows(lines, delimiter)]
-    except ValueError:
-        return -1, 0, 0
-    lower = rows[len(rows) // 2 :]  # the titles at the top may hold numbers too
-    numbers = sum(map(sum, lower))
-    return numbers, numbers - sum(map(len, lower)), sum(len(row) for row in rows if all(row))
-
-
-def _refuse_numbered_header(row: int, cells: list[str], following: list[str]) -> None:
-    """pandas heads unnamed columns 0, 1, 2, ..., which stands out only above fractions."""
-    names = cells if cells[0] else cells[1:]
-    is_numbered = len(names) > 2 and names == [str(i) for i in range(len(names))]
-    if is_numbered and re.search("[.,]", "".join(following)):
-        advice = f"add --skip-rows {row} if it is a header, or --skip-rows 0 if it is data"
-        raise ValueError(f"row {row} counts 0, 1, 2, ...: {advice}")
