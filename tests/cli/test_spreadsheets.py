@@ -80,8 +80,7 @@ def test_faults_are_named(minitf, text, cause):
         ("1,5\n2,5", "--decimal comma", [[1.5], [2.5]]),
         ("0,1,2\n0.5,1,2", "--skip-rows 1", [[0.5, 1, 2]]),
         ("0,1,2\n0.5,1,2", "--skip-rows 0", [[0, 1, 2], [0.5, 1, 2]]),
-        ("0,1,2\n5,6,7", "--skip-rows 1", [[5, 6, 7]]),
-        ("Results\n0,1,2\n5,6,7", "--skip-rows 2", [[5, 6, 7]]),
+        ("Results\n0,1,2\n5.5,6,7", "--skip-rows 2", [[5.5, 6, 7]]),
         ("0,1,2,label\n5,6,7,1", "--skip-rows 1 --columns 1-3", [[5, 6, 7]]),
         ("a,b\n-,-\n1,2", "--skip-rows 2", [[1, 2]]),
         (",a,b\n0,5,6", "--columns 1-3", [[0, 5, 6]]),
@@ -103,8 +102,8 @@ def test_one_column_under_a_title(minitf):
     assert minitf.values("m x.csv") == [[1.125], [2]]
 
 
-@pytest.mark.parametrize("rows", [[[0], [5]], [[0, 1], [5, 6]]])
-def test_a_short_count_from_zero_is_data_with_a_warning(minitf, rows):
+@pytest.mark.parametrize("rows", [[[0], [5]], [[0, 1], [5, 6]], [[0, 1, 2], [3, 4, 5]]])
+def test_a_count_from_zero_that_may_well_be_data_is_read_with_a_warning(minitf, rows):
     save_echo(len(rows[0]))
     Path("x.csv").write_text("".join(",".join(map(str, row)) + "\n" for row in rows))
     warning, records = minitf.warning("m x.csv")

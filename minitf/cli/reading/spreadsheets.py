@@ -83,13 +83,15 @@ class Sheet:
                 yield row, cells
 
     def _question_numbered_row(self) -> None:
-        """Data seldom begin with 0, 1, 2, but often with 0 or 0, 1, so those are read."""
+        """Whole numbers may well begin 0, 1, 2. Beside words or above fractions, hardly."""
         header, row, cells = self._top
         if len(header) >= len(cells) or not (count := headings.numbered_columns(cells)):
             return
         doubt = f"row {row} counts from 0, as a header from pandas does"
         advice = f"add --skip-rows {row} if it is a header, or --skip-rows 0 if it is data"
-        if count > 2:
+        below = next((cells for later, cells in self._rows() if later > row), [])
+        stands_out = count < len(cells) or re.search(r"\d[.,]\d", " ".join(below))
+        if count > 2 and stands_out:
             raise ValueError(f"{doubt}: {advice}")
         warn(f"{self._path}: {doubt}, but is read as data: {advice}")
 
