@@ -2,52 +2,42 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Mapping
 
 import numpy as np
 from matplotlib.axes import Axes
 
 import minitf as tf
+from course.figures.boxes import Point, arrow, box, canvas, edges
 from course.plotting import BLUE, GREEN, GREY, ORANGE, plt
 
-Point = tuple[float, float]
+SIZE = (1.2, 0.4)
 
 
-def _graph(
-    panel: Axes, boxes: Mapping[str, Point], arrows: list[tuple[str, str, str, float]]
-) -> None:
-    """Each arrow is (the box that it leaves, the box that it reaches, its colour, its bend)."""
-    frame = {"boxstyle": "round,pad=0.5", "facecolor": "white", "edgecolor": GREY}
-    drawn = {
-        text: panel.text(*at, text, ha="center", va="center", bbox=frame)
-        for text, at in boxes.items()
-    }
-    for start, end, colour, bend in arrows:
-        style = {
-            "arrowstyle": "-|>",
-            "color": colour,
-            "linewidth": 1.8,
-            "connectionstyle": f"arc3,rad={bend}",
-            "patchA": drawn[start].get_bbox_patch(),
-            "patchB": drawn[end].get_bbox_patch(),
-        }
-        panel.annotate("", boxes[end], boxes[start], arrowprops=style)
-    panel.axis("off")
+def _boxes(texts: Mapping[Point, str]) -> Axes:
+    axes = canvas(list(texts), size=(SIZE[0], SIZE[1] + 0.5))  # with room for captions
+    for place, text in texts.items():
+        box(axes, place, [(text, "black")], GREY, SIZE)
+    return axes
+
+
+def _route(axes: Axes, colour: str, *places: Point) -> None:
+    for start, end in itertools.pairwise(places):
+        arrow(axes, *edges(start, end, SIZE), colour)
 
 
 def draw_batch_norm_routes() -> None:
     """The three ways from x to y."""
-    x, mean, c, v = "x", "m = mean(x)", "c = x - m", "v = mean(c²)"
-    sigma, y = r"$\sigma = \sqrt{v + \varepsilon}$", r"y = c / $\sigma$"
-    _, panel = plt.subplots(figsize=(8, 2.2))
-    boxes = {x: (0, 1), mean: (1, 0), c: (2, 1), v: (2.9, 0), sigma: (4.4, 0), y: (5.3, 1)}
-    arrows = [(x, c, BLUE), (c, y, BLUE), (x, mean, GREEN), (mean, c, GREEN)]
-    arrows += [(c, v, ORANGE), (v, sigma, ORANGE), (sigma, y, ORANGE)]
-    _graph(panel, boxes, [(*arrow, 0) for arrow in arrows])
-    panel.text(3.65, 1.1, "direct", color=BLUE, ha="center")
-    panel.text(1, -0.45, "through the mean", color=GREEN, ha="center")
-    panel.text(3.65, -0.45, "through the variance", color=ORANGE, ha="center")
-    panel.set(xlim=(-0.3, 5.9), ylim=(-0.55, 1.35))
+    x, mean, c, v, sigma, y = (0, 0), (1.2, -1), (2.4, 0), (3.6, -1), (5.4, -1), (6.6, 0)
+    texts = {x: "x", mean: "m = mean(x)", c: "c = x - m", v: "v = mean(c²)"}
+    axes = _boxes(texts | {sigma: r"$\sigma = \sqrt{v + \varepsilon}$", y: r"y = c / $\sigma$"})
+    _route(axes, BLUE, x, c, y)
+    _route(axes, GREEN, x, mean, c)
+    _route(axes, ORANGE, c, v, sigma, y)
+    axes.text(4.5, 0.08, "direct", color=BLUE, ha="center")
+    axes.text(1.2, -1.42, "through the mean", color=GREEN, ha="center")
+    axes.text(4.5, -1.42, "through the variance", color=ORANGE, ha="center")
     plt.show()
 
 
@@ -68,14 +58,15 @@ def draw_slope_tables(tables: Mapping[str, tf.Tensor]) -> None:
 
 def draw_alias() -> None:
     """x + y when y is x itself, and when y is an alias of x."""
-    _, (same, apart) = plt.subplots(1, 2, figsize=(8, 2.2))
-    both, total, alias = "x, and also y", "x + y", "y, an alias"
-    arrows = [(both, total, ORANGE, 0.3), (both, total, ORANGE, -0.3)]
-    _graph(same, {both: (0, 0.5), total: (2, 0.5)}, arrows)
-    same.set(title="One tensor: two routes from y")
-    arrows = [("x", total, GREY, 0), ("x", alias, GREY, 0), (alias, total, ORANGE, 0)]
-    _graph(apart, {"x": (0, 0.9), alias: (1, 0.1), total: (2, 0.9)}, arrows)
-    apart.set(title="With an alias: one route from y")
-    for panel in (same, apart):
-        panel.set(xlim=(-0.6, 2.6), ylim=(-0.2, 1.2))
+    both, total, x, alias, apart = (0, -0.45), (2.4, -0.45), (4.4, 0), (5.6, -0.9), (6.8, 0)
+    axes = _boxes(
+        {both: "x, and also y", total: "x + y", x: "x", alias: "y, an alias", apart: "x + y"}
+    )
+    for bulge in (0.2, -0.2):
+        arrow(axes, *edges(both, total, SIZE), ORANGE, bulge=bulge)
+    _route(axes, GREY, x, apart)
+    _route(axes, GREY, x, alias)
+    _route(axes, ORANGE, alias, apart)
+    axes.text(1.2, 0.35, "One tensor: two routes from y", ha="center", size=12)
+    axes.text(5.6, 0.35, "With an alias: one route from y", ha="center", size=12)
     plt.show()

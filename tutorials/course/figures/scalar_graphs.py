@@ -4,17 +4,16 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Mapping, Sequence
-from typing import Protocol, TypeAlias
+from typing import Protocol
 
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba
-from matplotlib.patches import Circle, FancyArrowPatch, FancyBboxPatch
+from matplotlib.patches import Circle, FancyArrowPatch
 
+from course.figures.boxes import HEIGHT, WIDTH, Point, arrow, box, canvas
 from course.plotting import BLUE, GREEN, GREY, ORANGE, plt
 
-Point: TypeAlias = tuple[float, float]  # in inches
-WIDTH, HEIGHT = 1.2, 0.8  # of a box
-ROW = 1.1  # from one box to the one below
+ROW = 1.1  # inches from one box to the one below
 
 
 class Node(Protocol):
@@ -81,10 +80,10 @@ def _draw(
                 edges.append(((x0 + WIDTH / 2, y0), (x - WIDTH / 2, y + (y0 - y) / 4), 0, local))
     axes = canvas([*places.values(), *(edge[0] for edge in edges if edge[2])], title)
     for node, place in places.items():
-        box(axes, place, titles[node], node.value, notes.get(node, ""), colour)
+        card(axes, place, titles[node], node.value, notes.get(node, ""), colour)
     for start, end, bulge, local in edges:
         ends = (end, start) if backwards else (start, end)
-        arrow(axes, *ends, bulge, times(local), colour)
+        arrow(axes, *ends, colour, times(local), bulge)
     plt.show()
 
 
@@ -116,40 +115,9 @@ def formulas(tape: Sequence[Node]) -> dict[Node, str]:
     return headings
 
 
-def canvas(centres: Sequence[Point], title: str = "") -> Axes:
-    """Axes in inches, with room for a box at each of `centres`."""
-    xs, ys = zip(*centres)
-    left, right = min(xs) - WIDTH / 2 - 0.1, max(xs) + WIDTH / 2 + 0.1
-    bottom, top = min(ys) - HEIGHT / 2 - 0.15, max(ys) + HEIGHT / 2 + (0.45 if title else 0.15)
-    axes = plt.figure(figsize=(right - left, top - bottom), layout="none").add_axes((0, 0, 1, 1))
-    axes.set(xlim=(left, right), ylim=(bottom, top))
-    axes.set_axis_off()
-    axes.text(left + 0.1, top - 0.05, title, va="top", size=12)
-    return axes
-
-
-def box(axes: Axes, centre: Point, heading: str, value: float, note: str, colour: str) -> None:
-    x, y = centre
-    corner, style = (x - WIDTH / 2, y - HEIGHT / 2), "round,pad=0,rounding_size=0.08"
-    axes.add_patch(
-        FancyBboxPatch(corner, WIDTH, HEIGHT, style, fc=to_rgba(colour, 0.07), ec=colour)
-    )
+def card(axes: Axes, centre: Point, heading: str, value: float, note: str, colour: str) -> None:
     lines = [(heading, "black"), (f"value {number(value)}", BLUE)] + [(note, colour)] * bool(note)
-    for row, (text, ink) in enumerate(lines):
-        height = y + 0.23 * ((len(lines) - 1) / 2 - row)
-        axes.text(x, height, text, color=ink, ha="center", va="center")
-
-
-def arrow(axes: Axes, start: Point, end: Point, bulge: float, label: str, colour: str) -> None:
-    """Its middle is `bulge` inches above the straight line, and has the label."""
-    (x0, y0), (x1, y1) = start, end
-    bend = f"arc3,rad={-2 * bulge / (x1 - x0)}"
-    patch = FancyArrowPatch(start, end, arrowstyle="-|>", connectionstyle=bend)
-    patch.set(color=colour, mutation_scale=13)
-    axes.add_patch(patch)
-    backing = {"facecolor": "white", "edgecolor": "none", "pad": 1}
-    middle = (x0 + x1) / 2, (y0 + y1) / 2 + bulge
-    axes.text(*middle, label, ha="center", va="center", bbox=backing)
+    box(axes, centre, lines, colour)
 
 
 def number(value: float) -> str:

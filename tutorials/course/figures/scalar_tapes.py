@@ -6,7 +6,8 @@ from collections.abc import Sequence
 
 from matplotlib.axes import Axes
 
-from course.figures.scalar_graphs import HEIGHT, Node, arrow, box, canvas, formulas, number, times
+from course.figures.boxes import HEIGHT, arrow, canvas
+from course.figures.scalar_graphs import Node, card, formulas, number, times
 from course.plotting import GREY, ORANGE, plt
 
 COLUMN, ROW = 1.35, 2.0  # in inches
@@ -16,7 +17,7 @@ def draw_tape(tape: Sequence[Node]) -> None:
     """Each card points at its inputs: at its first from above, and at its second from below."""
     axes = canvas([(0, -0.55), (COLUMN * (len(tape) - 1), 0.55)])
     for i, (node, heading) in enumerate(formulas(tape).items()):
-        box(axes, (COLUMN * i, 0), heading, node.value, "", GREY)
+        card(axes, (COLUMN * i, 0), heading, node.value, "", GREY)
         for (source, local), side in zip(node.links, (1, -1)):
             _link(axes, i, tape.index(source), 0, side, times(local), GREY)
     plt.show()
@@ -37,11 +38,12 @@ def draw_walk(tape: Sequence[Node]) -> None:
         busy = [op, *(source for source, _ in op.links)]
         for i, (node, heading) in enumerate(formulas(tape).items()):
             note = f"gradient {number(gradients[node])}" if node in gradients else ""
-            box(axes, (COLUMN * i, y), heading, node.value, note, ORANGE if node in busy else GREY)
+            colour = ORANGE if node in busy else GREY
+            card(axes, (COLUMN * i, y), heading, node.value, note, colour)
     plt.show()
 
 
 def _link(axes: Axes, user: int, source: int, y: float, side: int, label: str, colour: str) -> None:
     edge, span = y + side * HEIGHT / 2, user - source
     start, end = (COLUMN * user - 0.15, edge), (COLUMN * source + 0.15, edge)
-    arrow(axes, start, end, side * min(0.1 + 0.12 * span, 0.5), label, colour)
+    arrow(axes, start, end, colour, label, side * min(0.1 + 0.12 * span, 0.5))
