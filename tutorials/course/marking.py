@@ -8,6 +8,7 @@ import os
 import re
 import sys
 import tempfile
+import warnings
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -20,8 +21,14 @@ from course.building import TUTORIALS, sources
 from course.checking import exercises_of
 from minitf.support.text import printable
 
-ASK = """from course.checking import judge_by_name
+ASK = """from builtins import globals, print
+from course.checking import judge_by_name
 print(__import__("json").dumps(judge_by_name({!r}, globals())))"""
+# A loop with a bare `except` swallows an interrupt, and one long C call never sees it.
+WATCHDOG = """import faulthandler as _watchdog, os as _os
+get_ipython().events.register("pre_run_cell", lambda _, nowhere=open(_os.devnull, "w"):
+    _watchdog.dump_traceback_later({}, exit=True, file=nowhere))"""
+GRACE_SECONDS = 10
 SYMBOLS = {"right": "✓", "wrong": "✗", "blank": "·", "error": "!"}
 
 
@@ -64,20 +71,40 @@ def lesson_of(notebook: nbformat.NotebookNode) -> int:
     return lesson
 
 
+def _read(path: Path) -> Any:
+    try:
+        with warnings.catch_warnings(action="ignore"):  # such as of two cells with one id
+            return nbformat.reads(path.read_text(encoding="utf-8-sig"), 4)
+    except OSError:
+        raise
+    except Exception:  # a damaged file can fail in many ways
+        raise ValueError("it is not a Jupyter notebook, or it is damaged") from None
+
+
 def mark(path: Path, name: str, seconds: int) -> list[Mark]:
     try:
-        notebook = nbformat.reads(path.read_text(encoding="utf-8-sig"), 4)
+        notebook = _read(path)
         numbers = list(exercises_of(lesson_of(notebook)))
-    except Exception as error:  # a damaged file can fail in many ways, and must not stop the rest
+    except Exception as error:  # one file must not stop the rest
         return [Mark(name, "", "error", f"cannot be marked: {error}")]
+    own = [cell for cell in notebook.cells if cell.cell_type == "code"]
+    for cell in own:
+        cell.outputs = []
+    watchdog = nbformat.v4.new_code_cell(WATCHDOG.format(seconds + GRACE_SECONDS))
     questions = [nbformat.v4.new_code_cell(ASK.format(number)) for number in numbers]
-    notebook.cells += questions
+    notebook.cells = [watchdog, *own, *questions]
     failure = "the check did not finish"
     try:
         execute(notebook, seconds, allow_errors=True)
-    except (DeadKernelError, CellTimeoutError) as error:
-        failure = f"the notebook stopped: {error}"
-    return [Mark(name, n, *_verdict(cell, failure)) for n, cell in zip(numbers, questions)]
+    except (DeadKernelError, CellTimeoutError):
+        failure = "the notebook crashed Python, or has a cell that could not be interrupted"
+    marks = []
+    for number, question in zip(numbers, questions):
+        status, message = _verdict(question, failure)
+        if status in ("blank", "wrong") and (stop := _error_in_cell_of(number, own)):
+            status, message = "wrong", f"Its cell {stop}. {message if status == 'wrong' else ''}"
+        marks.append(Mark(name, number, status, message.strip()))
+    return marks
 
 
 def _verdict(cell: Any, failure: str) -> tuple[str, str]:
@@ -88,16 +115,36 @@ def _verdict(cell: Any, failure: str) -> tuple[str, str]:
     return (status, str(message)) if status in tuple(SYMBOLS) else ("error", failure)
 
 
-def notebooks_in(folder: Path) -> Iterator[tuple[Path, str]]:
-    for path in sorted(folder.rglob("*.ipynb")):
-        name = path.relative_to(folder)
-        if not any(part.startswith((".", "__MACOSX")) for part in name.parts):
-            yield path, name.as_posix()
+def _error_in_cell_of(number: str, cells: list[Any]) -> str:
+    """An answer that does not even run defines nothing, and would otherwise look like a blank."""
+    for cell in cells:
+        for output in cell.outputs:
+            if output.output_type == "error" and f'check("{number}"' in cell.source:
+                if output.ename == "KeyboardInterrupt":
+                    return "ran out of time"
+                return f"raised {output.ename}: {output.evalue}"
+    return ""
+
+
+def _is_named_as_notebook(path: Path) -> bool:
+    """A browser or a mail program may add an ending of its own, as in `.ipynb.json`."""
+    return ".ipynb" in path.name.lower()
+
+
+def hand_ins(folder: Path) -> Iterator[tuple[Path, str]]:
+    """The notebooks, and any other file that may be all that someone has handed in."""
+    files = [path.relative_to(folder) for path in sorted(folder.rglob("*")) if path.is_file()]
+    files = [f for f in files if not any(part.startswith((".", "__MACOSX")) for part in f.parts)]
+    with_notebooks = {file.parent for file in files if _is_named_as_notebook(file)} - {Path()}
+    for file in files:
+        is_extra = "course" in file.parts or not with_notebooks.isdisjoint(file.parents)
+        if _is_named_as_notebook(file) or not is_extra:
+            yield folder / file, file.as_posix()
 
 
 def mark_folder(folder: Path, report: Path | None, seconds: int) -> None:
-    found = list(notebooks_in(folder))
-    if not found:
+    found = list(hand_ins(folder))
+    if not any(_is_named_as_notebook(path) for path, _ in found):
         raise FileNotFoundError(f"there are no notebooks in {str(folder)!r}")
     if report and (report.exists() or not report.parent.is_dir()):
         raise FileExistsError(f"{str(report)!r} must be a new file, in a folder that exists")
@@ -108,8 +155,8 @@ def mark_folder(folder: Path, report: Path | None, seconds: int) -> None:
         score = f"{right} of {len(own)}" if own[0].exercise else "not marked"
         print(f"{printable(name)}: {score}")
         for each in own:
-            line = f"{SYMBOLS[each.status]} {each.exercise} {' '.join(each.message.split())}"
-            print(f"    {printable(line.rstrip())}")
+            line = " ".join(f"{SYMBOLS[each.status]} {each.exercise} {each.message}".split())
+            print(f"    {printable(line)}")
         sys.stdout.flush()
         marks += own
     if report:
