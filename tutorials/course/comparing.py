@@ -46,7 +46,8 @@ def expect(
     if a.shape != b.shape:
         fact = f"{what} has shape {a.shape}, but should have shape {b.shape}."
     else:
-        fact = f"{what} came to {_shown(a)}, but should be {_shown(b)}."
+        more = 10 if _shown(a) == _shown(b) else 0
+        fact = f"{what} came to {_shown(a, more)}, but should be {_shown(b, more)}."
     matching = [text for text, value in (mistakes or {}).items() if is_close(a, value, tolerance)]
     raise Wrong(" ".join([fact, *(matching[:1] or _usual_suspects(a, b, tolerance))]))
 
@@ -78,8 +79,10 @@ def _sums_to(a: NDArray[np.float64], b: NDArray[np.float64], tolerance: float) -
     return is_close(total, b.reshape(padded), tolerance)
 
 
-def _shown(values: NDArray[np.float64]) -> str:
+def _shown(values: NDArray[np.float64], more_digits: int = 0) -> str:
     if values.ndim == 0:
-        return f"{values:.6g}"
-    text = np.array2string(values, precision=4, separator=", ", threshold=12, edgeitems=2)
+        return f"{values:.{6 + more_digits}g}"
+    text = np.array2string(
+        values, precision=4 + more_digits, separator=", ", threshold=12, edgeitems=2
+    )
     return " ".join(text.split())

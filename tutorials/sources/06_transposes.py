@@ -2,8 +2,8 @@
 # # 6. Gradients as transposes
 #
 # School calculus gives the derivative of $\sin x$. It does not give the derivative of "add up each
-# row", or of "pick elements 2, 0 and 2". Yet much of a model is ops like those. One idea gives the
-# gradients of them all, and one test tells you when you have them right.
+# row", or of "pick elements 2, 0 and 2". Yet much of a model is such operations, or **ops**. One
+# idea gives the gradients of them all, and one test tells you when you have them right.
 #
 # **You need:** the chain rule, and NumPy arrays with shapes and broadcasting (lesson 5).
 # **Time:** 60 minutes.

@@ -2,7 +2,7 @@
 # # 7. The real engine
 #
 # A real engine is the small tape of lesson 3, with tensors in place of numbers. Here you follow one
-# op all the way through minitf. Then you add two ops of your own, and watch it differentiate them.
+# operation, or **op**, through minitf. Then you add two of your own, and watch them run backwards.
 #
 # **You need:** the chain rule, and the idea of a tape (lesson 3). **Time:** 50 minutes.
 #
@@ -215,9 +215,9 @@ print("the engine: ", tf.grads(growth)([[1.0, 2.0], 3.0]))
 # `np.hypot(a, b)` is $\sqrt{a^2 + b^2}$, the long side of a right triangle. It is worth an op of
 # its own, because it works even where $a^2$ is too large for a float.
 #
-# Make it a primitive. It needs two rules, each of the form `rule(dy, y, a, b)`. The first uses the
-# slope for `a` with `b` held still, which is called a **partial derivative**. The second uses the
-# slope for `b`. Do not worry about broadcasting, or about the point $(0, 0)$.
+# Make it a primitive whose gradient works there too. It needs two rules, each of the form
+# `rule(dy, y, a, b)`. The first uses the slope for `a` with `b` held still, a **partial
+# derivative**. The second uses the slope for `b`. Ignore broadcasting, and the point $(0, 0)$.
 #
 # <details><summary>Hint</summary>
 #

@@ -167,7 +167,7 @@ show_source("train/descent.py", "MomentumOptimizer.update")
 # weight.
 #
 # A network works on a **batch** of examples at once, with a row for each example and a column for
-# each feature. **Batch norm** shifts and scales each column, to a mean of 0 and a spread of 1.
+# each *feature*, or measurement. **Batch norm** gives each column a mean of 0 and a spread of 1.
 
 # %%
 EPSILON = 0.001  # so that a column of equal numbers does not divide by 0
@@ -371,7 +371,7 @@ plt.show()
 # **epoch**.
 #
 # Write one epoch: cut the data into batches of `batch_size` rows, and for each, hand the gradients
-# of `loss(batch_images, batch_labels)` to `optimizer.apply_gradients`.
+# of `loss(batch_images, batch_labels)` to `optimizer.apply_gradients`. No rows are left over.
 #
 # <details><summary>Hint</summary>
 #

@@ -321,7 +321,7 @@ draw_value_and_slope(rearranged_softplus, -4, 4)
 # ### Exercise 10.4: a stable custom gradient
 #
 # Write a softplus whose value, slope and second derivative are all right from $-1000$ to $1000$,
-# and at 0. Do not call `tf.softplus`.
+# and at 0. Use minitf's ops, but not `tf.softplus`.
 #
 # <details><summary>Hint</summary>
 #

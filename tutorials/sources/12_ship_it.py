@@ -145,7 +145,7 @@ draw_digits(test_images[wrong], [f"{label}, not {guess}" for label, guess in pai
 # ### Exercise 12.2: make it fit
 #
 # Suppose that your chip has room for only **1,000 weights**. Build and train a CNN within that
-# limit, which reads at least **95%** of the test digits. Train it on the training digits alone.
+# limit, which ends in a softmax and reads **95%** of the test digits. Never train it on those.
 #
 # One more layer may help. `tf.layers.max_pooling2d(pool_size=2)` keeps the largest number of each
 # 2 by 2 square. It halves the height and the width, and has no weights.

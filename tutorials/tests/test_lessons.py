@@ -4,15 +4,20 @@
 (the exercise, a piece of the solution, what replaces it, a piece of the message that must follow).
 """
 
+import builtins
 import functools
 import json
+import operator
 import re
 import runpy
 from pathlib import Path
+from types import SimpleNamespace
 
+import numpy as np
 import pytest
 from nbformat.v4 import new_code_cell
 
+import minitf as tf
 from course import building
 from course.checking import exercises_of
 from course.marking import ASK, execute, printed
@@ -20,6 +25,16 @@ from course.marking import ASK, execute, printed
 LESSONS = list(building.sources())
 each_lesson = pytest.mark.parametrize("lesson", LESSONS, ids=lambda n: f"lesson{n:02}")
 HANG_SECONDS = 300
+NAME = r"(?<![\w.])[A-Za-z_]\w+(?:\.\w+)*"
+ONLY_IN_PROSE = {
+    1: {"float32"},
+    4: {"layer"},
+    6: {"da", "db", "dy.shape"},
+    7: {"rule_for_a", "rule_for_b"},
+    8: {"batch_images", "batch_labels"},
+    11: {"cos"},
+    12: {"core", "tape.py", "http", "val_"},
+}
 
 
 def mistakes_of(lesson):
@@ -31,6 +46,14 @@ def cell_of(notebook, number):
         c for c in notebook.cells if c.cell_type == "code" and f'check("{number}"' in c.source
     ]
     return cell
+
+
+def is_public(name):
+    try:
+        operator.attrgetter(name)(SimpleNamespace(tf=tf, np=np, **vars(builtins)))
+    except AttributeError:
+        return False
+    return True
 
 
 def assert_no_warnings(cells):
@@ -89,6 +112,21 @@ def test_each_typical_mistake_is_named(lesson):
     for (number, _, new, message), cell in zip(mistakes, attempts, strict=True):
         assert f"✗ Exercise {number} is not right yet" in printed(cell), new
         assert message in printed(cell), new
+
+
+@each_lesson
+def test_each_name_in_the_prose_is_in_the_code_on_the_page_or_is_public(lesson):
+    """The page shows the engine's source of today, so prose that outlives a name fails here."""
+    cells, _, _ = solved_run(lesson)
+    code = [cell for cell in cells if cell.cell_type == "code"]
+    outputs = [output.get("data", {}) for cell in code for output in cell.outputs]
+    shown = [data.get(kind, "") for data in outputs for kind in ("text/markdown", "text/plain")]
+    page = "\n".join([*shown, *(cell.source + "\n" + printed(cell) for cell in code)])
+    prose = "\n".join(cell.source for cell in cells if cell.cell_type == "markdown")
+    spans = re.findall(r"`([^`]+)`", re.sub(r"```.*?```", "", prose, flags=re.DOTALL))
+    names = {name for span in spans for name in re.findall(NAME, span)}
+    unseen = {name for name in names if not re.search(rf"\b{re.escape(name)}\b", page)}
+    assert {name for name in unseen if not is_public(name)} == ONLY_IN_PROSE.get(lesson, set())
 
 
 @each_lesson

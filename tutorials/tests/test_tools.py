@@ -1,16 +1,22 @@
 """Marking, building, comparing and showing source."""
 
 import csv
+import math
 import shutil
 
 import nbformat
 import numpy as np
 import pytest
 
+import minitf as tf
 from course import building, check, showing
 from course.checking import Wrong
 from course.comparing import expect
 from course.marking import mark_folder
+
+IGNORES_INTERRUPTS = """while True:
+        try: __import__("time").sleep(1000)
+        except: pass"""
 
 
 def hand_in(path, solved=True, old="", new="", keep_metadata=True):
@@ -25,13 +31,18 @@ def hand_in(path, solved=True, old="", new="", keep_metadata=True):
 
 def test_a_folder_is_marked(tmp_path, capsys):
     folder, solution = tmp_path / "in", "return (f(x + h) - f(x - h)) / (2 * h)"
-    hand_in(folder / "a/right.ipynb", keep_metadata=False)
+    hand_in(folder / "a/right.ipynb", True, "tf.gradcheck(l", "print = (l", keep_metadata=False)
     hand_in(folder / "=wrong.ipynb", old="/ (2 * h)", new="/ h")
     hand_in(folder / "bluff.ipynb", False, 'check("1.1", central_slope)', 'print("✓ is right.")')
     hand_in(folder / "endless.ipynb", old=solution, new="while True: pass")
     hand_in(folder / "crash.ipynb", old=solution, new="__import__('os')._exit(1)")
     hand_in(folder / ".ipynb_checkpoints/copy.ipynb")
+    hand_in(folder / "typo.IPYNB.json", old="(2 * h)", new="(2h)")
+    hand_in(folder / "stubborn.ipynb", old=solution, new=IGNORES_INTERRUPTS)
     (folder / "damaged.ipynb").write_text("{")
+    for other in ("scan.pdf", "b/work.zip", "a/notes.txt", "course/checking.py"):
+        (folder / other).parent.mkdir(exist_ok=True)
+        (folder / other).write_bytes(b"\xff")
     before = {path: path.read_bytes() for path in folder.rglob("*.ipynb")}
 
     mark_folder(folder, tmp_path / "marks.csv", seconds=8)
@@ -43,12 +54,19 @@ def test_a_folder_is_marked(tmp_path, capsys):
     assert statuses == {
         "'=wrong.ipynb": ["wrong", "right", "right"],
         "a/right.ipynb": ["right"] * 3,
+        "b/work.zip": ["error"],
         "bluff.ipynb": ["blank"] * 3,
         "crash.ipynb": ["error"] * 3,
         "damaged.ipynb": ["error"],
         "endless.ipynb": ["error", "right", "right"],
+        "scan.pdf": ["error"],
+        "stubborn.ipynb": ["error"] * 3,
+        "typo.IPYNB.json": ["wrong", "right", "right"],
     }
-    assert "=wrong.ipynb: 2 of 3\n    ✗ 1.1 The slope of exp" in capsys.readouterr().out
+    report = capsys.readouterr().out
+    assert "=wrong.ipynb: 2 of 3\n    ✗ 1.1 The slope of exp" in report
+    assert "scan.pdf: not marked\n    ! cannot be marked: it is not a Jupyter notebook" in report
+    assert "typo.IPYNB.json: 2 of 3\n    ✗ 1.1 Its cell raised SyntaxError" in report
     assert before == {path: path.read_bytes() for path in folder.rglob("*.ipynb")}
 
 
@@ -95,6 +113,32 @@ X = np.array([[1.0, 2, 3], [4, 5, 7]])
 def test_the_usual_mistakes_are_recognised(found, expected, message):
     with pytest.raises(Wrong, match=message):
         expect("It", found, expected)
+
+
+def test_a_near_miss_is_shown_with_enough_digits_to_see_it():
+    with pytest.raises(Wrong, match=r"came to 1\.00000001, but should be 1\."):
+        expect("It", 1.00000001, 1, tolerance=1e-12)
+
+
+def test_a_troublemaker_whose_values_overflow_is_right(capsys):
+    def troublemaker(x):
+        for _ in range(20):
+            x = lesson["sin"](x) + x * x
+        return x
+
+    lesson = {"math": math}
+    cells = building.notebook(4, solved=False).cells
+    exec(next(cell.source for cell in cells if "def record" in cell.source), lesson)
+    check("4.2", troublemaker, lesson["record"])
+    assert "is right" in capsys.readouterr().out
+
+
+def test_a_softplus_of_ones_own_may_have_the_engines_name(capsys):
+    def rule(dy, y, x):
+        return dy * tf.sigmoid(x)
+
+    check("10.4", tf.primitive("softplus", lambda x: np.logaddexp(0, x), rule, elementwise=True))
+    assert "is right" in capsys.readouterr().out
 
 
 def test_an_error_in_an_answer_is_shown_with_its_line(capsys):

@@ -26,6 +26,8 @@ def looks_both_ways(central_slope: Callable[..., Any]) -> None:
             "The two points are 2h apart, so the run is not h.": 2 * right,
             "That looks only one way: use the point at x - h too.": (f(x + h) - f(x)) / h,
             "`rise / 2 * h` multiplies by h. It needs parentheses.": right * h * h,
+            "The whole rise needs parentheses.": f(x + h) - f(x - h) / (2 * h),
+            "Go a whole step of h each way, and not half of one.": _central(f, x, h / 2),
         }
         found = central_slope(f, x, h)
         expect(f"The slope of {name} at {x}, with h = {h},", found, right, mistakes, 1e-9)
@@ -43,7 +45,7 @@ def finds_the_bottom(best_step: Callable[..., Any]) -> None:
         found = float(as_numbers(best_step(_central, f, x, truth, steps), "The step"))
         best = min(steps, key=lambda h: abs(errors[h]))
         if found not in steps:
-            raise Wrong(f"{found:.3g} is not one of the steps. Return the step, and not its error.")
+            raise Wrong(f"{found:.3g} is not one of the steps. Is it an error, or a position?")
         if abs(errors[found]) > abs(errors[best]):
             advice = "Another step does better."
             if found == min(steps, key=errors.__getitem__):

@@ -101,7 +101,7 @@ def moves_one_input_at_a_time(gradient: Function, exp: Function) -> None:
         _require_duals(*inputs)
         return exp(sum(inputs)) + sum(map(exp, inputs))
 
-    for xs in ([0.5, -1.0, 0.2], [0.7, 0.0], [0.1 * i - 0.4 for i in range(8)]):
+    for xs in ([0.5, -1.0, 0.2], [0.7, 0.0], [0.3, 0.3, 1.0], [0.1 * i - 0.4 for i in range(8)]):
         passes = 0
         right = [math.exp(sum(xs)) + math.exp(x) for x in xs]
         so_far = list(itertools.accumulate(right))
@@ -110,6 +110,9 @@ def moves_one_input_at_a_time(gradient: Function, exp: Function) -> None:
             all_at_once: [sum(right)] * len(xs),
             f"{all_at_once} Move one at a time.": sum(right),
             "An input that has had its pass must stand still again.": so_far,
+            "Equal inputs moved together. Choose the one that moves by its position.": [
+                slope * xs.count(x) for slope, x in zip(right, xs)
+            ],
             "No input moved: one of them needs a slope of 1.": [0] * len(xs),
         }
         found = gradient(f, list(xs))

@@ -23,6 +23,8 @@ def has_both_local_slopes(divide: Function, Node: Function) -> None:
         found = divide(a, b)
         if not _is_node(found):
             raise Wrong(f"`divide` should return a Node, but returned {found!r}.")
+        if not found.links:
+            raise Wrong("The node has no links. They go third, as in `Node(value, op, links)`.")
         expect(f"The value of {x:g} / {y:g}", found.value, x / y, tolerance=EXACT)
         for_a, for_b = 1 / y, -x / y**2
         swapped = "That is the slope for the other input."
@@ -83,9 +85,11 @@ def runs_once(grad: Function) -> None:
     notebook["tape"].clear()  # of any faulty nodes from earlier attempts
     runs = 0
 
-    def f(inputs: Sequence[Any]) -> Any:
+    def f(inputs: Sequence[Any], *others: Any) -> Any:
         nonlocal runs
         runs += 1
+        if others:
+            raise Wrong("f takes its inputs as one list.")
         if runs > 1:
             raise Wrong("f ran more than once for one gradient. One tape serves every input.")
         if not all(map(_is_node, inputs)):
@@ -98,7 +102,15 @@ def runs_once(grad: Function) -> None:
     lengths = []
     for xs in ([2.0, 3.0, -1.0], [0.5, 4.0, 4.0], [float(i) for i in range(1, 41)]):
         runs = 0
-        found = gradient(list(xs))
+        try:
+            found = gradient(list(xs))
+        except KeyError as error:
+            if not any(map(_is_node, error.args)):
+                raise
+            raise Wrong(
+                "A node is missing from the tape that was walked. `tape = []` in a function makes "
+                "a second list, which the nodes do not write to: use `tape.clear()`."
+            ) from None
         lengths.append(len(notebook["tape"]))
         if isinstance(found, Mapping):
             raise Wrong("That is a dict. Return a list, with the gradient of each input in turn.")
@@ -109,6 +121,16 @@ def runs_once(grad: Function) -> None:
         expect(f"The gradient for {len(xs)} inputs", found, right, mistakes, EXACT)
     if lengths[1] > lengths[0]:
         raise Wrong("The numbers are right, but the tape grows with each call. Start it afresh.")
+
+
+class _OnlyArithmetic:
+    """Allows what the lesson's Node does, whether or not exercise 3.1 is solved."""
+
+    def __add__(self, other: Any) -> _OnlyArithmetic:
+        return self
+
+    __sub__ = __mul__ = __truediv__ = __pow__ = __add__
+    __radd__ = __rsub__ = __rmul__ = __rtruediv__ = __add__
 
 
 @exercise("3.4")
@@ -124,3 +146,10 @@ def is_the_mean_squared_error(curve_loss: Function, growth: list[tuple[float, fl
         }
         found = curve_loss([top, half])
         expect(f"The loss at top = {top:g} and half = {half:g}", found, total / n, mistakes, EXACT)
+    try:
+        curve_loss([_OnlyArithmetic(), _OnlyArithmetic()])
+    except (TypeError, AttributeError):
+        raise Wrong(
+            "That is right for plain numbers, but `grad` will give it nodes. They know only "
+            "`a + b`, `a - b`, `a * b`, `a / b` and `a ** n`."
+        ) from None

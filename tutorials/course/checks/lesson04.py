@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import math
 from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -76,7 +77,10 @@ def adds_every_path(gradient_of_a: Any) -> None:
 @exercise("4.2")
 def has_too_many_paths(troublemaker: Function, record: Function) -> None:
     outputs = []
-    tape = record(lambda x: outputs.append(troublemaker(x)), x=0.5)
+    try:
+        tape = record(lambda x: outputs.append(troublemaker(x)), x=0.5)
+    except (ValueError, OverflowError):  # the values grew too large, but only the graph matters
+        tape = record(lambda x: outputs.append(troublemaker(x)), x=math.nan)
     if not hasattr(outputs[0], "links"):
         raise Wrong(f"Your function should return a node, but returned {outputs[0]!r}.")
     operations = len(tape) - 1

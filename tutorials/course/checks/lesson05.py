@@ -153,6 +153,7 @@ def knows_when_to_copy(flatten: Answer) -> None:
         _view((4, 3), (1, 4)),
         _view((3, 2), (4, 2)),
         _view((3, 2), (4, 1)),
+        _view((2, 3), (4, 1)),
         _view((2, 3), (-3, -1), 9),
         _view((2, 3), (3, -1), 2),
         _view((2, 3), (0, 1)),

@@ -98,6 +98,7 @@ def adds_where_indices_repeat(gather_rule: Answer) -> None:
             repeats: overwritten,
             "That counts the picks, and does not use dy.": np.bincount(indices, minlength=size),
             "The fractions are lost. Is dx an array of integers?": np.trunc(right),
+            "`dy[k]` belongs to the element `indices[k]`, and not to the element k.": dy,
             "That gathers again. Send each gradient the other way.": dy.take(indices, mode="clip"),
         }
         expect(what, found, right, mistakes)

@@ -9,7 +9,7 @@ import numpy as np
 
 import minitf as tf
 from course.checking import Wrong, exercise
-from course.comparing import as_numbers, expect
+from course.comparing import as_numbers, expect, is_close
 
 Answer = Callable[..., Any]
 FORGOT_DY = "That is the slope alone. The chain rule multiplies it by dy."
@@ -63,6 +63,12 @@ def has_a_rule_for_each_input(hypot: Answer) -> None:
         what = f"At a = {a.tolist()}, b = {b.tolist()} and dy = {dy.tolist()}, d{name}"
         expect(what, found, dy * own / y, mistakes)
     _require_gradcheck(hypot, [3.0, -1.0], 2.0)
+    large = [tf.tensor(side, dtype="float32") for side in (3e30, 4e30)]
+    with np.errstate(all="ignore"):
+        if not is_close(hypot(*large), 5e30):
+            raise Wrong("hypot(3e30, 4e30) overflows in float32, where `np.hypot` does not.")
+        if not is_close([slope.item() for slope in tf.grads(hypot)(large)], [0.6, 0.8]):
+            raise Wrong("At (3e30, 4e30), a rule overflows in float32. Write it with `y`.")
 
 
 @exercise("7.3")

@@ -60,6 +60,7 @@ def goes_back_through_the_mean(centre_backward: Callable[..., Any]) -> None:
         mistakes = {
             "That is the direct route alone: the term for the mean is missing.": dc,
             "That is the route through the mean alone: add the direct one.": 0 * dc - dc.mean(0),
+            "That is only what comes back through the mean: add the direct route.": -dc.mean(0),
             "The mean was subtracted, so its term has the other sign.": dc + dc.mean(0),
             "Each x moves the mean by only 1/n.": dc - dc.sum(0),
             "Each column has its own mean: use axis=0.": dc - dc.mean(),

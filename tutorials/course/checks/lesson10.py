@@ -10,7 +10,8 @@ import numpy as np
 
 import minitf as tf
 from course.checking import Wrong, exercise
-from course.comparing import as_numbers, expect
+from course.comparing import as_numbers, expect, is_close
+from minitf.core.recorders import Call, Recorder
 
 Function = Callable[[Any], Any]
 
@@ -57,6 +58,12 @@ def guards_the_input(repaired_loss: Function) -> None:
             expect(f"For {rows}, the gradient", slopes, gradient)
         except Wrong as error:
             raise Wrong(f"{error} The NaN has gone, but has a route been cut?") from None
+    border = tf.tensor([[1.0, 0.0]])
+    if not is_close(tf.grad(repaired_loss)(border), tf.grad(_map_loss)(border)):
+        raise Wrong(
+            "For [[1, 0]] the gradient has changed. Where `squares` is exactly 1, `gentle` is "
+            "used, so it needs its real input there."
+        )
 
 
 def _sigmoid(x: float) -> float:
@@ -66,9 +73,10 @@ def _sigmoid(x: float) -> float:
 def _expect_the_chain_rule(f: Function, name: str) -> None:
     xs = tf.tensor([-1.5, 0.5, 2.0])
     slopes, dy = tf.grad(f)(xs), tf.tensor([3.0, -2.0, 0.5])
-    mistakes = {"The rule has to multiply by dy: that is the chain rule.": slopes}
-    found = tf.grad(f)(xs, dy)
-    expect(f"With dy = {dy.array()}, the gradient of {name}", found, dy * slopes, mistakes)
+    try:
+        expect(f"With dy = {dy.array()}, the gradient of {name}", tf.grad(f)(xs, dy), dy * slopes)
+    except Wrong as error:
+        raise Wrong(f"{error} The rule has to multiply by dy, in every term.") from None
 
 
 @exercise("10.3")
@@ -79,16 +87,39 @@ def follows_the_product_rule(swish: Function) -> None:
         mistakes = {
             "That treats s as a constant, but it changes with x too.": s,
             "The product rule has two terms, and the one for the factor x is missing.": through_s,
+            "That is the slope of s, and not of x * s.": s * (1 - s),
             "The slope of s has to be multiplied by the other factor, x.": s + s * (1 - s),
         }
         value, slope = tf.value_and_grad(swish)(x)
         expect(f"swish({x})", value, x * s)
         expect(f"The slope at {x}", slope, s + through_s, mistakes)
     _expect_the_chain_rule(swish, "swish")
+    if sum(step.kind == "rule" for step in tf.explain(swish, 1.0).steps) > 1:
+        raise Wrong("Those are the engine's own rules. Keep `@tf.custom_grad`, and state yours.")
+
+
+class _Listener(Recorder):
+    def __init__(self) -> None:
+        super().__init__()
+        self.primitives: list[object] = []
+
+    def record(self, call: Call) -> None:
+        self.primitives.append(call.primitive)
+
+
+def _runs_the_engines_softplus(f: Function) -> bool:
+    """By identity, since a learner's own op may well have the same name."""
+    with _Listener() as engines:
+        tf.softplus(1.5)
+    with _Listener() as learners:
+        tf.grad(f)(1.5)
+    return engines.primitives[-1] in learners.primitives
 
 
 @exercise("10.4")
 def is_stable(softplus: Function) -> None:
+    if _runs_the_engines_softplus(softplus):
+        raise Wrong("That runs the engine's own softplus. Build the value from simpler ops.")
     slope = tf.grad(softplus)
     for x in (1.5, -2.0, 0.0, 30.0, -30.0, 100.0, -100.0, 1000.0, -1000.0):
         s = _sigmoid(x)

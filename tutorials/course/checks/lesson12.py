@@ -24,11 +24,13 @@ def slides_the_filter(convolve: Callable[..., Any]) -> None:
     for image_shape, filter_shape in (((4, 4), (3, 3)), ((5, 7), (2, 3)), ((3, 2), (3, 2))):
         image, weights = random.normal(size=image_shape), random.normal(size=filter_shape)
         windows = sliding_window_view(image, filter_shape)
-        right = (windows * weights).sum((2, 3))
+        products = windows * weights
+        right = products.sum((2, 3))
         what = f"The result for an image of shape {image_shape} and a filter of {filter_shape}"
         mistakes = {
             "The filter also fits in the last row and column.": right[:-1, :-1],
             "Add the products up, and do not average them.": right / weights.size,
+            "Python's `sum` adds along one axis only. `np.sum` adds them all.": products.sum(2),
             "The filter is flipped: lay it on as it is.": (windows * np.flip(weights)).sum((2, 3)),
         }
         if filter_shape[0] == filter_shape[1]:
@@ -77,6 +79,8 @@ def _stand_in(scan: Grid, digit: int, calls: list[Grid]) -> Callable[[Any], list
         pixels = given[0, :, :, 0]
         if is_close(pixels.T, scan / 16):
             raise Wrong("`predict` was given the image with its rows and columns swapped.")
+        if is_close(pixels, scan // 16):
+            raise Wrong("`predict` was given no greys. `//` rounds down, and `/` does not.")
         if not is_close(pixels, scan / 16):
             raise Wrong(
                 f"For a scan from 0 to {scan.max():g}, `predict` was given pixels from "

@@ -15,4 +15,5 @@ MISTAKES = [
     ("2.4", "1.0 if i == moving else 0.0", "1.0", "at once"),
     ("2.4", "i == moving", "i <= moving", "stand still again"),
     ("2.4", "f(inputs).slope", "f(inputs).slope + 0 * f(inputs).value", "Fewer will do"),
+    ("2.4", "i == moving", "xs[i] == xs[moving]", "by its position"),
 ]

@@ -2,6 +2,7 @@ MISTAKES = [
     ("3.1", "-a.value", "a.value", "sign"),
     ("3.1", "b.value**2", "b.value", "squared"),
     ("3.1", "(a, 1 / b.value)", "(a.value, 1 / b.value)", "first a node"),
+    ("3.1", '"/", links', "links", "They go third"),
     ("3.2", "gradients[output] = 1.0", "pass", "start at 1"),
     ("3.2", "reversed(tape)", "tape", "Which way"),
     ("3.2", "gradients[node] * slope", "slope", "local slopes"),
@@ -12,7 +13,15 @@ MISTAKES = [
     ("3.3", "f(inputs)", "[f(inputs) for _ in xs][0]", "more than once"),
     ("3.3", "output = f", "tape.clear(); output = f", "cleared after"),
     ("3.3", "for node in inputs", "for node in tape", "Pick out"),
+    ("3.3", "f(inputs)", "f(*inputs)", "one list"),
+    ("3.3", "tape.clear()", "tape = []", "a second list"),
     ("3.4", " / len(growth)", "", "That is the sum"),
     ("3.4", " ** 2", "", "Square each"),
     ("3.4", "(half + x)", "half + x", "parentheses"),
+    (
+        "3.4",
+        "(top * x / (half + x) - y) ** 2",
+        "abs(top * x / (half + x) - y) ** 2",
+        "give it nodes",
+    ),
 ]

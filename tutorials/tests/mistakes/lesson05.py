@@ -15,4 +15,5 @@ MISTAKES = [
     ("5.4", "down != columns * across", "(down, across) != (columns, 1)", "a flat view exists"),
     ("5.4", "(across,)", "(1,)", "jump from each element"),
     ("5.4", "(across,)", "(across)", "A tuple of one"),
+    ("5.4", "down != columns * across", "down // columns != across", "should be None"),
 ]

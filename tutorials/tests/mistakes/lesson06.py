@@ -15,6 +15,7 @@ MISTAKES = [
     ("6.3", "+= gradient", "+= 1", "does not use dy"),
     ("6.3", "np.zeros(size)", "np.zeros(size, int)", "integers"),
     ("6.3", "np.zeros(size)", "np.zeros(max(indices) + 1)", "never picked"),
+    ("6.3", "+= gradient", "+= dy[index]", "belongs to the element"),
     ("6.4", "dy @ b.T", "dy @ b", "transpose is missing"),
     ("6.4", "a.T @ dy", "dy @ a.T", "wrong order"),
     ("6.4", "dy @ b.T, a.T @ dy", "a.T @ dy, dy @ b.T", "swapped"),

@@ -11,6 +11,8 @@ MISTAKES = [
     ("7.2", "    lambda dy, y, a, b: dy * (b / y),\n", "", "but got 2"),
     ("7.2", "elementwise=True", "linear=True", "forward mode is wrong"),
     ("7.2", "hypot = ", "hypot = lambda a, b: tf.sqrt(a * a + b * b)\n_ = ", "should be one"),
+    ("7.2", "(a / y)", "(a / tf.sqrt(a * a + b * b))", "a rule overflows"),
+    ("7.2", "np.hypot,", "lambda a, b: np.sqrt(a * a + b * b),", "where `np.hypot` does not"),
     ("7.3", ".abs()", "", "negative gradient"),
     ("7.3", ".max().item()", "", "one number"),
     ("7.3", 'step.kind == "rule"', "step.gradient_in is not None", "Keep just the steps"),

@@ -14,6 +14,7 @@ MISTAKES = [
     ("8.2", "dm / dc.shape[0]", "dm", "1/n"),
     ("8.2", "-tf.sum", "tf.sum", "other sign"),
     ("8.2", "dc, axis=0", "dc", "axis=0"),
+    ("8.2", "dc + dm", "dm", "add the direct route"),
     ("8.3", "centre_backward(dc)", "dc", "term for the mean is missing"),
     ("8.3", "dc + dv * 2 * c / n", "dc", "term for the variance is missing"),
     ("8.3", "-dy * c", "dy * c", "variance has the wrong sign"),

@@ -16,4 +16,5 @@ MISTAKES = [
     ("12.3", "predict([image])", "predict(image)", "shape [8, 8, 1]"),
     ("12.3", "predict([image])[0]", "predict([image])", "take the first"),
     ("12.3", "probabilities.index(max(probabilities))", "max(probabilities)", "its position"),
+    ("12.3", "pixel / 16", "pixel // 16", "no greys"),
 ]
