@@ -14,6 +14,45 @@ cdef void batch_norm_loop(
         out[i] = (x[i] - mean[i]) * gain[i] + offset[i]
 
 
+cdef extern from "batch_norm.h" nogil:
+    enum:
+        ROWS_TOGETHER
+    void float_normalize(
+        Py_ssize_t width, float* out, float* x, float* mean, float* gain, float* offset
+    )
+    void double_normalize(
+        Py_ssize_t width, double* out, double* x, double* mean, double* gain, double* offset
+    )
+
+
+cdef void normalize_rows(MapJob* job, Py_ssize_t first, Py_ssize_t last, real* out) noexcept nogil:
+    """A task is ROWS_TOGETHER blocks of row-major x, each of which has the same terms."""
+    cdef double[3][BLOCK] buffers
+    cdef Py_ssize_t width = job.block, step = ROWS_TOGETHER * width
+    cdef Py_ssize_t start = first * step, end = min(last * step, job.size)
+    cdef real* x = <real*>job.inputs[0].data
+    cdef real* mean = <real*>read(&job.inputs[1], 0, width, buffers[0])
+    cdef real* gain = <real*>read(&job.inputs[2], 0, width, buffers[1])
+    cdef real* offset = <real*>read(&job.inputs[3], 0, width, buffers[2])
+    while start + step <= end:
+        if real is float:
+            float_normalize(width, out + start, x + start, mean, gain, offset)
+        else:
+            double_normalize(width, out + start, x + start, mean, gain, offset)
+        start += step
+    while start < end:
+        batch_norm_loop(min(width, end - start), out + start, x + start, mean, gain, offset)
+        start += width
+
+
+cdef void normalize_worker(void* context, Py_ssize_t first, Py_ssize_t last) noexcept nogil:
+    cdef MapJob* job = <MapJob*>context
+    if job.itemsize == sizeof(float):
+        normalize_rows(job, first, last, <float*>job.out)
+    else:
+        normalize_rows(job, first, last, <double*>job.out)
+
+
 def batch_norm(x, mean, gain, offset):
     cdef DType dtype = dtype_of(x.storage)
     cdef size_t loop = <size_t>batch_norm_loop[double]
@@ -21,7 +60,19 @@ def batch_norm(x, mean, gain, offset):
         loop = <size_t>batch_norm_loop[float]
     shape = x.shape
     inputs = (x, per_channel(mean, shape), per_channel(gain, shape), per_channel(offset, shape))
-    return map_loop(loop, inputs, dtype, 2)
+    if size_of(shape) < PARALLEL_WORK or shape[1] * shape[2] > BLOCK:
+        return map_loop(loop, inputs, dtype, 2)
+
+    cdef MapJob job
+    cdef int i
+    job.size, inputs = size_of(shape), (contiguous(hold(x)), *inputs[1:])
+    out = allocate(job.size, dtype)
+    for i in range(len(inputs)):
+        describe(&job.inputs[i], inputs[i])
+    job.out, job.itemsize = data_of(out), cnp.PyArray_ITEMSIZE(out)
+    job.block = BLOCK - BLOCK % (shape[1] * shape[2])
+    run_tasks(normalize_worker, &job, ceil_div(job.size, ROWS_TOGETHER * job.block), 2.0 * job.size)
+    return out
 
 
 # The backward pass sees its inputs as rows of `width`, a multiple of channels * inner, so a column

@@ -234,6 +234,17 @@ def test_batch_norm_forward_and_backward(shape, dtype, rng):
 
 
 @each_build
+@pytest.mark.parametrize("dtype", FLOATS)
+@pytest.mark.parametrize("shape", [(1024, 64, 1), (23_003, 3, 1), (101, 7, 100), (67, 1024, 1)])
+def test_a_large_batch_norm_rounds_as_the_formula_does(build, shape, dtype):
+    rng = np.random.default_rng(0)
+    x = random_view(rng, shape, dtype)
+    terms = [random_view(rng, shape[1:2], dtype) for _ in range(3)]
+    mean, gain, offset = (values(term)[:, None] for term in terms)
+    assert_equal(build.batch_norm(x, *terms), (values(x) - mean) * gain + offset)
+
+
+@each_build
 def test_any_rank(build):
     x = View(np.arange(6, dtype="int32"), (1,) * 200 + (2, 3), (5,) * 200 + (1, 2), 0)
     assert build.elementwise("neg", x).tolist() == [0, -2, -4, -1, -3, -5]
