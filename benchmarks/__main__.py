@@ -29,7 +29,7 @@ def parse() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("only", nargs="*", help="run just the rows that contain one of these")
     parser.add_argument("--peers", default=",".join(PEERS), help="with commas; torch always runs")
-    parser.add_argument("--turns", type=int, default=7)
+    parser.add_argument("--turns", type=int, default=15)
     parser.add_argument("--threads", type=int, default=min(2, os.cpu_count() or 1))
     parser.add_argument("--chart", metavar="FILE", help="also draw the ratios to PyTorch")
     return parser.parse_args()
