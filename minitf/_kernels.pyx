@@ -31,6 +31,7 @@ include "kernels/float32_math.pxi"
 include "kernels/float64_math.pxi"
 include "kernels/float32_pairs.pxi"
 include "kernels/float32_waves.pxi"
+include "kernels/float32_derived.pxi"
 
 # The kernels.
 include "kernels/elementwise.pxi"
@@ -48,12 +49,15 @@ include "kernels/patches.pxi"
 include "kernels/places.pxi"
 include "kernels/convolve.pxi"
 
-# Fused kernels for training, which the other backends do without.
+# Short cuts, mostly fused kernels for training, which the other backends do without.
 include "kernels/flat.pxi"
 include "kernels/slopes.pxi"
 include "kernels/softmax.pxi"
 include "kernels/batch_norm_training.pxi"
 include "kernels/updates.pxi"
+include "kernels/scan.pxi"
+include "kernels/top.pxi"
+include "kernels/interpolate.pxi"
 
 
 cdef extern from "platform.h":

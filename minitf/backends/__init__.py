@@ -49,6 +49,11 @@ def get_backend() -> str:
     return _active_name
 
 
+def is_compiled() -> bool:
+    """Whether the backend in use is `compiled`, which has some kernels beyond the interface."""
+    return active is compiled
+
+
 def set_num_threads(count: int) -> None:
     """Let the compiled kernels use up to `count` threads. Their results do not depend on it.
 

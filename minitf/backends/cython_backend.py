@@ -86,7 +86,7 @@ unpick = _kernels.unpick
 set_num_threads = _kernels.set_num_threads
 get_num_threads = _kernels.get_num_threads
 
-# Fused kernels for training, which the other backends do without.
+# Short cuts, mostly fused kernels for training, which the other backends do without.
 activation_backward = _kernels.activation_backward
 softmax = _kernels.softmax
 softmax_backward = _kernels.softmax_backward
@@ -98,6 +98,9 @@ moving_average = _kernels.moving_average
 sgd_update = _kernels.sgd_update
 momentum_update = _kernels.momentum_update
 adam_update = _kernels.adam_update
+scan = _kernels.scan
+top_indices = _kernels.top_indices
+interpolate = _kernels.interpolate
 
 
 def build_info() -> dict[str, str]:

@@ -225,43 +225,35 @@ cdef void tan_loop(Py_ssize_t n, real* out, real* x) noexcept nogil:
 
 
 cdef void asin_loop(Py_ssize_t n, real* out, real* x) noexcept nogil:
-    for i in range(n):
-        out[i] = <real>libm.asin(x[i])
+    quick_block(quick_asin, libm.asin, n, out, x)
 
 
 cdef void acos_loop(Py_ssize_t n, real* out, real* x) noexcept nogil:
-    for i in range(n):
-        out[i] = <real>libm.acos(x[i])
+    quick_block(quick_acos, libm.acos, n, out, x)
 
 
 cdef void atan_loop(Py_ssize_t n, real* out, real* x) noexcept nogil:
-    for i in range(n):
-        out[i] = <real>libm.atan(x[i])
+    quick_block(quick_atan, libm.atan, n, out, x)
 
 
 cdef void sinh_loop(Py_ssize_t n, real* out, real* x) noexcept nogil:
-    for i in range(n):
-        out[i] = <real>libm.sinh(x[i])
+    quick_block(quick_sinh, libm.sinh, n, out, x)
 
 
 cdef void cosh_loop(Py_ssize_t n, real* out, real* x) noexcept nogil:
-    for i in range(n):
-        out[i] = <real>libm.cosh(x[i])
+    quick_block(quick_cosh, libm.cosh, n, out, x)
 
 
 cdef void asinh_loop(Py_ssize_t n, real* out, real* x) noexcept nogil:
-    for i in range(n):
-        out[i] = <real>libm.asinh(x[i])
+    quick_block(quick_asinh, libm.asinh, n, out, x)
 
 
 cdef void acosh_loop(Py_ssize_t n, real* out, real* x) noexcept nogil:
-    for i in range(n):
-        out[i] = <real>libm.acosh(x[i])
+    quick_block(quick_acosh, libm.acosh, n, out, x)
 
 
 cdef void atanh_loop(Py_ssize_t n, real* out, real* x) noexcept nogil:
-    for i in range(n):
-        out[i] = <real>libm.atanh(x[i])
+    quick_block(quick_atanh, libm.atanh, n, out, x)
 
 
 cdef void erf_loop(Py_ssize_t n, real* out, real* x) noexcept nogil:

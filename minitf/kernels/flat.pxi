@@ -1,4 +1,4 @@
-# Operands for the fused training kernels, which read plain arrays and copy anything else first.
+# Operands for the short cuts, which read plain arrays and copy anything else first.
 
 
 cdef Operand held_flat(x, tuple shape):

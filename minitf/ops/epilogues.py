@@ -37,7 +37,7 @@ def epilogue_terms(channels: int, dtype: str, centre: Any, gain: Any, offset: An
 
 def may_finish(x: Tensor, *weights: Tensor) -> bool:
     """Whether the kernels can take these operands, and nobody needs the steps that they skip."""
-    if backends.active is not backends.compiled or x.dtype not in FLOATS:
+    if not backends.is_compiled() or x.dtype not in FLOATS:
         return False
     for t in (x, *weights):
         if t.dtype != x.dtype or t.is_disposed or 0 in t.shape:

@@ -20,7 +20,7 @@ Results = TypeVar("Results", bound=Gradients)
 
 def has_fused_kernels() -> bool:
     """Whether the backend has them, and no recorder wants to hear the steps that they skip."""
-    return backends.active is backends.compiled and may_fuse()
+    return backends.is_compiled() and may_fuse()
 
 
 def may_fuse(*inputs: Tensor) -> bool:
@@ -62,7 +62,7 @@ def fused_primitive(
     def rule(
         dy: Tensor, y: Tensor, needed: Sequence[bool], *inputs: Tensor, **attrs: Any
     ) -> Gradients:
-        if backends.active is backends.compiled and covers(needed) and may_fuse(dy, *inputs):
+        if backends.is_compiled() and covers(needed) and may_fuse(dy, *inputs):
             return run_fused(f"{name}_backward", backward, dy, y, *inputs, needed=needed, **attrs)
         return vjp(lambda *xs: composed(*xs, **attrs), *inputs)[1](dy)
 
@@ -77,7 +77,7 @@ def fused_slope(activation: str, composed: Rule) -> Rule:
         return [from_storage(backends.compiled.activation_backward(activation, dy, y), y.shape)]
 
     def rule(dy: Tensor, y: Tensor, x: Tensor) -> Tensor:
-        if backends.active is backends.compiled and dy.dtype == y.dtype and may_fuse(dy, y, x):
+        if backends.is_compiled() and dy.dtype == y.dtype and may_fuse(dy, y, x):
             return run_fused(name, kernel, dy, y)[0]
         return composed(dy, y, x)
 

@@ -1,7 +1,8 @@
 """Resizing, cropping and flipping images, which are [batch, height, width, channels] or just one.
 
 A resize treats the two axes one after the other. Along each it is a gather from a table of
-indices, so its gradient is the matching scatter, and needs no code here.
+indices, so its gradient is the matching scatter, and needs no code here. When no gradient is
+wanted, one fused kernel does a bilinear resize's two gathers and their blend.
 """
 
 from __future__ import annotations
@@ -11,17 +12,21 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from minitf import backends
 from minitf.backends.interface import Array
 from minitf.core.arguments import as_choice, as_flag, as_number
 from minitf.core.convert import TensorLike, as_float, as_indices, as_tensor, from_array
 from minitf.core.errors import bad_argument
-from minitf.core.tensor import Tensor
+from minitf.core.primitive import Primitive
+from minitf.core.tensor import Tensor, from_storage
 from minitf.ops.allocation import allocating
 from minitf.ops.checks import require_shape
 from minitf.ops.comparison import where
 from minitf.ops.creation import zeros
+from minitf.ops.fusion import has_fused_kernels, may_fuse
 from minitf.ops.gathering import check_indices, take
 from minitf.ops.pixels import INTERPOLATIONS, as_batch, as_size, blend, read_at, require_pixels
+from minitf.ops.shapes import around_axis
 
 __all__ = ["crop_and_resize", "flip_left_right", "resize_bilinear", "resize_nearest_neighbor"]
 
@@ -55,8 +60,18 @@ def _nearest_along(x: Tensor, axis: int, new: int, corners: bool, centres: bool)
     return take(x, from_array(_nearest_table(x.shape[axis], new, corners, centres)), axis=axis)
 
 
+def _run_interpolate(x: Tensor, *table: Tensor, axis: int) -> Tensor:
+    shape = (*x.shape[:axis], table[0].size, *x.shape[axis + 1 :])
+    return from_storage(backends.compiled.interpolate(around_axis(x, axis), *table), shape)
+
+
+_interpolate = Primitive("interpolate", _run_interpolate)
+
+
 def _linear_along(x: Tensor, axis: int, new: int, corners: bool, centres: bool) -> Tensor:
-    before, after, fraction = _linear_table(x.shape[axis], new, corners, centres, x.dtype)
+    before, after, fraction = table = _linear_table(x.shape[axis], new, corners, centres, x.dtype)
+    if has_fused_kernels() and may_fuse(x):
+        return _interpolate(x, *map(from_array, table), axis=axis)
     if axis == 1:
         fraction = fraction.reshape(new, 1, 1)
     else:  # repeated for each channel, so that the kernel runs along whole rows, not single pixels

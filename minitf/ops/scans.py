@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import numpy as np
 
+from minitf import backends
 from minitf.backends.numpy_arrays import as_array
 from minitf.core.arguments import as_axis, as_flag
 from minitf.core.convert import TensorLike, from_array
-from minitf.core.dtypes import promote
+from minitf.core.dtypes import FLOATS, promote
 from minitf.core.primitive import Kind, Primitive
-from minitf.core.tensor import Tensor
+from minitf.core.tensor import Tensor, from_storage
 from minitf.ops.checks import as_summand
 from minitf.ops.padding import pad
+from minitf.ops.shapes import around_axis
 from minitf.ops.slicing import slice_axis
 
 __all__ = ["cumprod", "cumsum"]
@@ -20,7 +22,10 @@ __all__ = ["cumprod", "cumsum"]
 _RUNNING_DTYPES = {"float32": "float64", "complex64": "complex128"}
 
 
-def _accumulate(step: np.ufunc, x: Tensor, axis: int) -> Tensor:
+def _accumulate(fold: str, x: Tensor, axis: int) -> Tensor:
+    if backends.is_compiled() and x.dtype in FLOATS:
+        return from_storage(backends.compiled.scan(fold, around_axis(x, axis)), x.shape)
+    step = np.add if fold == "sum" else np.multiply
     with np.errstate(all="ignore"):
         running = step.accumulate(as_array(x), axis, _RUNNING_DTYPES.get(x.dtype, x.dtype))
         return from_array(running.astype(x.storage.dtype, copy=False))
@@ -36,7 +41,7 @@ def _shifted(x: Tensor, axis: int, by: int, filler: int) -> Tensor:
 # x[i] is a term of y[i] and of every total after it.
 _cumsum: Primitive = Primitive(
     "cumsum",
-    lambda x, axis: _accumulate(np.add, x, axis),
+    lambda x, axis: _accumulate("sum", x, axis),
     lambda dy, y, x, axis: _cumsum(dy.reverse(axis), axis=axis).reverse(axis),
     kind=Kind.LINEAR,
 )
@@ -59,7 +64,7 @@ def _cumprod_rule(dy: Tensor, y: Tensor, x: Tensor, axis: int) -> Tensor:
 
 
 _cumprod: Primitive = Primitive(
-    "cumprod", lambda x, axis: _accumulate(np.multiply, x, axis), _cumprod_rule
+    "cumprod", lambda x, axis: _accumulate("prod", x, axis), _cumprod_rule
 )
 
 

@@ -11,13 +11,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from minitf import backends
 from minitf.backends.interface import Array
 from minitf.backends.numpy_arrays import as_array
 from minitf.core.arguments import as_axis, as_choice, as_flag, as_int
 from minitf.core.convert import TensorLike, as_numeric, as_real, as_tensor, from_array
 from minitf.core.errors import bad_argument
 from minitf.core.primitive import Primitive
-from minitf.core.tensor import Tensor
+from minitf.core.tensor import Tensor, from_storage
 from minitf.ops.bisection import insertion_points, precedes
 from minitf.ops.checks import with_an_axis
 from minitf.ops.gathering import gather, take
@@ -39,6 +40,8 @@ def _run_top_indices(x: Tensor, k: int) -> Tensor:
     values, shape = as_array(x), (*x.shape[:-1], k)
     if 0 in shape:
         return from_array(np.zeros(shape, np.int32))
+    if backends.is_compiled():
+        return from_storage(backends.compiled.top_indices(x, k), shape)
     # Finding the k-th largest takes linear time, and then only k values are left to sort.
     cutoff = np.partition(values, -k)[..., -k, None]
     above = precedes(cutoff, values)

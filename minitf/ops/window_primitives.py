@@ -80,7 +80,7 @@ def _run_max_pool_backward(dy: Tensor, x: Tensor, window: Window) -> Tensor:
 
 
 def _max_pool_rule(dy: Tensor, y: Tensor, x: Tensor, window: Window) -> Tensor:
-    if backends.active is backends.compiled and may_fuse(dy, x) and dy.dtype == x.dtype:
+    if backends.is_compiled() and may_fuse(dy, x) and dy.dtype == x.dtype:
         return _max_pool_backward(dy, x, window=window)
     winners = max_positions(x, window=window)
     return unpick(dy.reshape(winners.shape), winners, size=math.prod(window.input)).reshape(x.shape)

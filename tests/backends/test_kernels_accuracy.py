@@ -11,6 +11,8 @@ from tests.backends.kernel_helpers import SPECIAL_FLOATS, each_build, view_of
 EXACT = {"exp": np.exp, "log": np.log, "tanh": np.tanh, "sigmoid": lambda x: 1 / (1 + np.exp(-x))}
 EXACT |= {"expm1": np.expm1, "log1p": np.log1p, "softplus": lambda x: np.logaddexp(0, x)}
 EXACT |= {"sin": np.sin, "cos": np.cos, "tan": np.tan, "erf": np.vectorize(math.erf)}
+DERIVED = ["asin", "acos", "atan", "sinh", "cosh", "asinh", "acosh", "atanh"]
+EXACT |= {op: getattr(np, op) for op in DERIVED}
 
 
 def assert_within(allowed_ulps, result, exact):
@@ -27,7 +29,8 @@ def assert_within(allowed_ulps, result, exact):
 @pytest.mark.parametrize("op", EXACT)
 def test_within_4_ulp_over_the_whole_range(build, op):
     x = np.arange(0, 2**32, 4099).astype(np.uint32).view(np.float32)  # a million bit patterns
-    x = np.r_[x, np.float32([*SPECIAL_FLOATS, -1, 1, 88.72, 88.73])]
+    x = np.r_[x, np.float32([*SPECIAL_FLOATS, -1, 1, 88.72, 88.73, 89.41, 89.42])]
+    x = np.r_[x, 1 + np.arange(-2000, 2000, dtype=np.float32) / 2**24]  # every float beside 1
     with np.errstate(all="ignore"):
         assert_within(4, build.elementwise(op, view_of(x)), EXACT[op](x.astype(np.float64)))
 

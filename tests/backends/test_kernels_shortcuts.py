@@ -1,4 +1,4 @@
-"""The fused training kernels against the composed ops, which the numpy backend runs."""
+"""The kernels that only the compiled backend has, against what the numpy backend runs."""
 
 import numpy as np
 import pytest
@@ -6,7 +6,7 @@ import pytest
 import minitf as tf
 from minitf import backends
 from minitf.core.tensor import from_storage
-from tests.backends.kernel_helpers import BUILDS, FLOATS, random_values, random_view
+from tests.backends.kernel_helpers import BUILDS, FLOATS, NUMBERS, random_values, random_view
 
 SHAPES = [(1, 1), (0, 3), (7, 3), (2, 9, 10), (70, 1030), (23000, 3), (301, 256)]
 
@@ -166,3 +166,30 @@ def test_a_subclass_runs_its_own_update():
     w = tf.variable(1.0)
     Idle(0.1).minimize(lambda: w * w)
     assert w.item() == 1
+
+
+@pytest.mark.parametrize("dtype", FLOATS)
+@pytest.mark.parametrize("special", [0, 0.01])
+@pytest.mark.parametrize("shape", SHAPES)
+def test_scans(compare, shape, special, dtype):
+    (x,) = strided(1, shape, dtype, special)
+    scans = [tf.cumsum, tf.cumprod]
+    compare(lambda: [f(x, axis) for f in scans for axis in range(len(shape))], exactly=True)
+
+
+@pytest.mark.parametrize("dtype", NUMBERS)
+@pytest.mark.parametrize("special", [0, 0.02, 0.9])
+@pytest.mark.parametrize("shape", SHAPES)
+def test_top_indices_with_ties_and_nans(compare, shape, special, dtype):
+    (x,) = strided(1, shape, dtype, special)
+    counts = {min(k, shape[-1]) for k in (1, 2, 5, 100, shape[-1])}
+    compare(lambda: [tf.topk(x, k).indices for k in counts], exactly=True)
+
+
+@pytest.mark.parametrize("dtype", FLOATS)
+@pytest.mark.parametrize("shape", [(1, 1, 1, 1), (2, 5, 7, 3), (3, 40, 31, 19)])
+@pytest.mark.parametrize("size", [(1, 2), (5, 12), (77, 64)])
+def test_bilinear_resize(compare, size, shape, dtype):
+    (x,) = strided(1, shape, dtype, 0.01)
+    ways = [(False, False), (True, False), (False, True)]
+    compare(lambda: [tf.image.resize_bilinear(x, size, *way) for way in ways], exactly=True)
