@@ -10,21 +10,22 @@ cdef extern from "gemm.h" nogil:
         TILE_ROWS
         TILE_BYTES
         HAS_VECTOR_TILE
-    void float_tile(
+        HAS_TILE_PAIRS
+    void float_tiles(
         Py_ssize_t depth, float* a, Py_ssize_t a_row, Py_ssize_t a_column,
-        float* b, Py_ssize_t b_row, float* c, Py_ssize_t c_row, bint add,
+        float* b, Py_ssize_t b_row, Py_ssize_t b_next, float* c, Py_ssize_t c_row, bint add,
     )
-    void double_tile(
+    void double_tiles(
         Py_ssize_t depth, double* a, Py_ssize_t a_row, Py_ssize_t a_column,
-        double* b, Py_ssize_t b_row, double* c, Py_ssize_t c_row, bint add,
+        double* b, Py_ssize_t b_row, Py_ssize_t b_next, double* c, Py_ssize_t c_row, bint add,
     )
-    void float_table_tile(
+    void float_table_tiles(
         Py_ssize_t depth, float* a, const ptrdiff_t* a_rows, const ptrdiff_t* a_columns,
-        float* b, Py_ssize_t b_row, float* c, Py_ssize_t c_row, bint add,
+        float* b, Py_ssize_t b_row, Py_ssize_t b_next, float* c, Py_ssize_t c_row, bint add,
     )
-    void double_table_tile(
+    void double_table_tiles(
         Py_ssize_t depth, double* a, const ptrdiff_t* a_rows, const ptrdiff_t* a_columns,
-        double* b, Py_ssize_t b_row, double* c, Py_ssize_t c_row, bint add,
+        double* b, Py_ssize_t b_row, Py_ssize_t b_next, double* c, Py_ssize_t c_row, bint add,
     )
 
 cdef enum:
@@ -70,30 +71,34 @@ cdef inline void plain_tile(
 
 
 cdef inline void whole_tile(
-    Py_ssize_t depth, Matrix a, Tables tables, Matrix b, number* c, Py_ssize_t c_row, bint add
+    Py_ssize_t depth, Matrix a, Tables tables, Matrix b, Py_ssize_t b_next,
+    number* c, Py_ssize_t c_row, bint add,
 ) noexcept nogil:
-    """Set a tile of c to a b, or add that to it. The rows of `b` are contiguous."""
+    """Set a tile of c to a b, or add that to it. The rows of `b` are contiguous.
+
+    Unless `b_next` is 0, do the tile to its right too, from the panel that far after `b`.
+    """
     if number is int32_t or not HAS_VECTOR_TILE:
         plain_tile(depth, a, b, c, c_row, add)
     elif number is float and tables.rows:
-        float_table_tile(
+        float_table_tiles(
             depth, <float*>a.data, tables.rows, tables.columns,
-            <float*>b.data, b.row_step, <float*>c, c_row, add,
+            <float*>b.data, b.row_step, b_next, <float*>c, c_row, add,
         )
     elif number is double and tables.rows:
-        double_table_tile(
+        double_table_tiles(
             depth, <double*>a.data, tables.rows, tables.columns,
-            <double*>b.data, b.row_step, <double*>c, c_row, add,
+            <double*>b.data, b.row_step, b_next, <double*>c, c_row, add,
         )
     elif number is float:
-        float_tile(
+        float_tiles(
             depth, <float*>a.data, a.row_step, a.column_step,
-            <float*>b.data, b.row_step, c, c_row, add,
+            <float*>b.data, b.row_step, b_next, c, c_row, add,
         )
     elif number is double:
-        double_tile(
+        double_tiles(
             depth, <double*>a.data, a.row_step, a.column_step,
-            <double*>b.data, b.row_step, c, c_row, add,
+            <double*>b.data, b.row_step, b_next, c, c_row, add,
         )
 
 
@@ -105,7 +110,7 @@ cdef void edge_tile(
     cdef Py_ssize_t i, j, width = TILE_BYTES // sizeof(number)
     cdef number[TILE_ROWS * MAX_TILE_WIDTH] tile
     cdef number* kept = &tile[skipped * width]
-    whole_tile(depth, a, tables, b, &tile[0], width, False)
+    whole_tile(depth, a, tables, b, 0, &tile[0], width, False)
     if not add:
         copy_rows(
             <char*>c, c_row * sizeof(number), <char*>kept, TILE_BYTES,
@@ -176,10 +181,11 @@ cdef void multiply_block(
 ) noexcept nogil:
     """Multiply at most BLOCK_ROWS rows of A by a block of B that is already packed, if need be."""
     cdef Py_ssize_t itemsize = sizeof(number), width = TILE_BYTES // itemsize, depth = block.depth
-    cdef Py_ssize_t tile, panel, row, column, rows, columns, i, skipped = 0
+    cdef Py_ssize_t tile, row, column, rows, columns, i, b_next, skipped = 0
     cdef Py_ssize_t c_row = block.c.row_step
     cdef bint a_in_place = reads_a_in_place(block, itemsize)
     cdef bint b_in_place = reads_b_in_place(block, itemsize)
+    cdef bint has_pairs = HAS_TILE_PAIRS and number is not int32_t
     cdef Matrix a = block.a, b
     cdef ptrdiff_t[TILE_ROWS] places
     cdef Tables tables = block.tables
@@ -207,17 +213,21 @@ cdef void multiply_block(
                 a = Matrix(<char*>packed_a, depth, 1)
         else:
             a = Matrix(<char*>(packed_a + row * depth), 1, TILE_ROWS)
-        for panel in range(ceil_div(block.columns, width)):
-            column = panel * width
+        column = 0
+        while column < block.columns:
             columns = min(width, block.columns - column)
             if b_in_place:
-                b = corner(block.b, 0, column, itemsize)
+                b, b_next = corner(block.b, 0, column, itemsize), width
             else:
-                b = Matrix(<char*>(packed_b + column * depth), width, 1)
-            if rows == TILE_ROWS and columns == width:
-                whole_tile(depth, a, tables, b, c + column, c_row, add)
-            else:
+                b, b_next = Matrix(<char*>(packed_b + column * depth), width, 1), width * depth
+            if rows < TILE_ROWS or columns < width:
                 edge_tile(depth, a, tables, b, c + column, c_row, add, skipped, rows, columns)
+            elif has_pairs and column + 2 * width <= block.columns:
+                whole_tile(depth, a, tables, b, b_next, c + column, c_row, add)
+                column += width
+            else:
+                whole_tile(depth, a, tables, b, 0, c + column, c_row, add)
+            column += width
         if last:
             finish(block.epilogue, block.channel, <char*>c, c_row, rows, block.columns, itemsize)
 

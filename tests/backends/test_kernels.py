@@ -190,6 +190,18 @@ def test_matmul(batch, sizes, dtype, rng):
         assert_sum(backend.matmul(a, b), expected, scale, dtype)
 
 
+@pytest.mark.parametrize("dtype", NUMBERS)
+@pytest.mark.parametrize("depth", [3, 300])
+def test_matmul_in_single_tiles_pairs_and_edges(dtype, depth):
+    rng = np.random.default_rng(0)
+    for columns in range(2, 67):
+        # Sums of small whole numbers are exact in any order.
+        a = rng.integers(-9, 10, (13, depth)).astype(dtype)
+        b = rng.integers(-9, 10, (depth, columns)).astype(dtype)
+        for backend in BUILDS.values():
+            assert_equal(backend.matmul(view_of(a), view_of(b)), a @ b)
+
+
 def random_indices(rng, count, size):
     indices = random_view(rng, (count,), "int32")
     indices.storage[:] = rng.integers(size, size=len(indices.storage))
