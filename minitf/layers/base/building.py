@@ -31,10 +31,13 @@ class Buildable(Weighted):
     def build(self, input_shape: Any) -> None:
         """Make the weights. The shape starts with the batch; several inputs give a list.
 
-        The first call of the layer does this. Once the layer is `built`, it does nothing.
+        The first call of the layer does this. Once the layer is `built`, it does nothing. Add a
+        parameter such as `value_shape` to be given the shape of the call's keyword `value`.
         """
 
-    def _ensure_built(self, input_shape: Any, scope: str | None = None) -> None:
+    def _ensure_built(
+        self, input_shape: Any, *more: Any, scope: str | None = None, **shapes: Any
+    ) -> None:
         """Call `build`, unless that has been done. A layer builds those within it this way.
 
         `scope` takes the place of "name/" in the names of the new weights.
@@ -48,7 +51,7 @@ class Buildable(Weighted):
         self._is_building = True
         try:
             with pause_recording():  # initializers are no part of what is being differentiated
-                self.build(input_shape)
+                self.build(input_shape, *more, **shapes)
                 if self._first_weights is not None:
                     self.set_weights(self._first_weights)
         finally:
@@ -59,14 +62,14 @@ class Buildable(Weighted):
             self.trainable = False
 
 
-def _only_once(build: Callable[[Any, Any], None]) -> Any:
+def _only_once(build: Callable[..., None]) -> Any:
     """Without this, a layer that was built by hand would make a second set of weights."""
 
     @functools.wraps(build)
-    def guarded(layer: Buildable, input_shape: Any) -> None:
+    def guarded(layer: Buildable, input_shape: Any, *more: Any, **shapes: Any) -> None:
         if layer._is_building:
-            build(layer, input_shape)
+            build(layer, input_shape, *more, **shapes)
         else:
-            layer._ensure_built(input_shape)
+            layer._ensure_built(input_shape, *more, **shapes)
 
     return guarded

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from minitf.core.convert import TensorLike, as_tensor
-from minitf.core.dtypes import FLOATS, as_dtype, defaults
+from minitf.core.dtypes import FLOATS, as_dtype, defaults, promote
 from minitf.core.errors import bad_argument, describe
 from minitf.core.masks import masks
 from minitf.core.recorders import announce_settings, state
@@ -20,8 +20,18 @@ from minitf.layers.base.connected import Connected
 from minitf.layers.base.context import context
 from minitf.layers.base.naming import default_name
 from minitf.layers.base.probing import probe
-from minitf.layers.base.shapes import as_partial_shape, as_tuples
-from minitf.layers.base.symbolic import Connection, PartialShape, SymbolicTensor, as_list, each_of
+from minitf.layers.base.shapes import as_partial_shape, as_tuples, each_shape, is_several
+from minitf.layers.base.symbolic import (
+    Connection,
+    PartialShape,
+    SymbolicTensor,
+    TensorType,
+    as_list,
+    each_of,
+    stand_in,
+    substituted,
+    symbolic_among,
+)
 from minitf.layers.settings import logits, regularizers
 from minitf.layers.settings.configs import Configurable
 
@@ -75,14 +85,19 @@ class Layer(Buildable, Connected, Configurable):
     # For subclasses to define, along with `build`
 
     def call(self, *args: Any, **keywords: Any) -> Any:
-        """The output. It is also given `training` and `mask`, if it has those parameters."""
+        """The output. It is also given `training` and `mask`, if it has those parameters.
+
+        Likewise, a parameter such as `value_mask` is given the mask of the argument `value`.
+        """
         raise NotImplementedError(
             f"{type(self).__name__} must define call(self, x, training=False)"
         )
 
     def compute_output_shape(self, input_shape: Any) -> Any:
         """By default, found by calling the layer on zeros."""
-        return self._probe(input_shape, "float32")
+        types = [TensorType(tuple(shape), "float32") for shape in each_shape(input_shape)]
+        x = stand_in(self, types if is_several(input_shape) else types[0])
+        return each_of(self._inferred_type(x, {}), lambda y: y.shape)
 
     def compute_mask(self, x: Any, mask: Any) -> Any:
         """The mask for the output, or a list of them. `mask` has the form of `x`, or is None."""
@@ -99,7 +114,7 @@ class Layer(Buildable, Connected, Configurable):
         outside = context.prefix, context.training, context.losses, context.journal
         try:
             if not self.built:
-                self._ensure_built(each_of(x, lambda t: (None, *t.shape[1:])))
+                self._ensure_built(each_of(x, _any_batch), **self._keyword_shapes(keywords))
             if state.journal:  # a tracer keeps one, and a tape has no use for settings
                 announce_settings(context, "training", "losses")
                 self._announce_settings()
@@ -128,6 +143,10 @@ class Layer(Buildable, Connected, Configurable):
             keywords["training"] = context.training
         if "mask" in wanted:
             keywords["mask"] = mask
+        for name in _masked_arguments(type(self).call):
+            if keywords.get(f"{name}_mask") is None:
+                is_first = name == wanted[1]
+                keywords[f"{name}_mask"] = mask if is_first else _masks_of(keywords.get(name))
         y = self.call(x, **keywords)
         if (new_mask := self.compute_mask(x, mask)) is not None:
             y = self._with_masks(y, new_mask)
@@ -135,6 +154,12 @@ class Layer(Buildable, Connected, Configurable):
             for output in as_list(y):  # for each example, so that the batch size does not matter
                 self.add_loss(self.activity_regularizer(output) / max(output.shape[0], 1))
         return y
+
+    def _keyword_shapes(self, keywords: dict[str, Any]) -> dict[str, Any]:
+        """The shapes that `build` asks for, besides that of the input."""
+        wanted = _parameters(type(self).build)[2:]
+        given = {f"{name}_shape": value for name, value in keywords.items() if value is not None}
+        return {name: each_of(given[name], _any_batch) for name in wanted if name in given}
 
     def _with_masks(self, y: Any, mask: Any) -> Any:
         outputs = as_list(y)
@@ -169,23 +194,40 @@ class Layer(Buildable, Connected, Configurable):
             )
         shape = each_of(x, lambda t: t.shape)
         try:
-            self._ensure_built(shape)
-            if type(self).compute_output_shape is Layer.compute_output_shape:
-                output_shape = self._probe(shape, as_list(x)[0].dtype)
-            else:
-                output_shape = self.compute_output_shape(shape)
+            self._ensure_built(shape, **self._keyword_shapes(keywords))
+            output_type = self._output_type(x, keywords)
         except (TypeError, ValueError, IndexError) as error:
             error.add_note(f"in layer {self.name!r}, given shape {shape}")
             raise
         inputs = list(x) if isinstance(x, list | tuple) else x
-        connection = Connection(self, inputs, keywords, as_tuples(output_shape), self._precision)
-        return self._remember(connection)
+        return self._remember(Connection(self, inputs, keywords, output_type))
 
-    def _probe(self, shape: Any, dtype: str) -> Any:
+    def _output_type(self, x: Any, keywords: dict[str, Any]) -> Any:
+        """The shape and dtype of the output for a symbolic `x`, or a list of them."""
+        if type(self).compute_output_shape is Layer.compute_output_shape:
+            return self._inferred_type(x, keywords)
+        shape = as_tuples(self.compute_output_shape(each_of(x, lambda t: t.shape)))
+        dtypes = [each.dtype for each in as_list(x)]
+        dtype = self._output_dtype("string" if "string" in dtypes else promote(*dtypes))
+        types = [TensorType(each, dtype) for each in each_shape(shape)]
+        return types if isinstance(shape, list) else types[0]
+
+    def _output_dtype(self, input_dtype: str) -> str:
+        """For a layer that states its output's shape. With no weights, it only moves integers."""
+        return self._precision if input_dtype in FLOATS or self.weights else input_dtype
+
+    def _inferred_type(self, x: Any, keywords: dict[str, Any]) -> Any:
+        """For a layer that does not state it."""
+        sources = symbolic_among(x, keywords)
+
+        def call(tensors: list[Tensor]) -> Any:
+            value_of = dict(zip(sources, tensors)).__getitem__
+            given = {name: substituted(value, value_of) for name, value in keywords.items()}
+            return self(substituted(x, value_of), **given | {"training": False})
+
         is_ours = type(self).call.__module__.startswith("minitf.")  # which all take an empty batch
         try:
-            call = functools.partial(self, training=False)
-            return probe(call, as_tuples(shape), dtype, empty=is_ours)
+            return probe(call, [source._type for source in sources], empty=is_ours)
         finally:
             self._added_losses = []
 
@@ -209,13 +251,22 @@ def _is_array(value: Any) -> bool:
     return hasattr(value, "shape") and not isinstance(value, np.generic)
 
 
+def _any_batch(x: Any) -> PartialShape:
+    return (None, *x.shape[1:])
+
+
 def _masks_of(x: Any) -> Any:
     if type(x) is Tensor:
         return masks.get(x)
-    found = each_of(x, masks.get)
+    found = each_of(x, lambda item: masks.get(item) if isinstance(item, Tensor) else None)
     return None if all(mask is None for mask in as_list(found)) else found
 
 
 @functools.cache
-def _parameters(call: Any) -> frozenset[str]:
-    return frozenset(inspect.signature(call).parameters)
+def _parameters(method: Any) -> tuple[str, ...]:
+    return tuple(inspect.signature(method).parameters)
+
+
+@functools.cache
+def _masked_arguments(call: Any) -> list[str]:
+    return [name for name in _parameters(call) if f"{name}_mask" in _parameters(call)]

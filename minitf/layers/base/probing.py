@@ -1,13 +1,13 @@
-"""Finding a layer's output shape by trying it on zeros, so that no layer has to state it twice."""
+"""Finding what a layer returns by trying it on zeros, so that no layer has to state it twice."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from minitf.core.scopes import pause_recording
 from minitf.core.tensor import Tensor
-from minitf.layers.base.symbolic import PartialShape, as_list
+from minitf.layers.base.symbolic import PartialShape, TensorType, as_list
 from minitf.ops.shape.creation import zeros
 
 # Two tries, as (batch, any other unknown size). An output size that differs is unknown too.
@@ -15,30 +15,28 @@ SMALL_BATCHES = ((2, 32), (3, 48))
 NO_BATCH = ((0, 720), (0, 1440))  # an empty batch costs nothing, for layers that allow one
 
 
-def probe(
-    call: Callable[[Any], Any], shapes: PartialShape | list[PartialShape], dtype: str, empty: bool
-) -> PartialShape | list[PartialShape]:
-    """The shape of what `call` returns for inputs of `shapes`, or a list of shapes."""
-    each = shapes if isinstance(shapes, list) else [shapes]
+def probe(call: Callable[[list[Tensor]], Any], inputs: Sequence[TensorType], empty: bool) -> Any:
+    """The type of what `call` returns for a list of such `inputs`, or a list of types."""
     tries = list(NO_BATCH if empty else SMALL_BATCHES)
-    if empty and all(None not in shape[1:] for shape in each):
+    if empty and all(None not in x.shape[1:] for x in inputs):
         tries = tries[:1]
-    results = []
     with pause_recording():  # no tape should hear this
-        for batch, unknown in tries:
-            inputs = [_zeros(shape, batch, unknown, dtype) for shape in each]
-            results.append(call(inputs if isinstance(shapes, list) else inputs[0]))
-    found = [
-        tuple(sizes[0] if len(set(sizes)) == 1 else None for sizes in zip(*(y.shape for y in ys)))
-        for ys in zip(*map(as_list, results))
-    ]
+        results = [call([_zeros(x, *sizes) for x in inputs]) for sizes in tries]
+    found = [common_type(ys) for ys in zip(*map(as_list, results))]
     if empty:
-        found = [each[0][:1] + shape[1:] for shape in found]
-    return list(found) if isinstance(results[0], list | tuple) else found[0]
+        found = [TensorType(inputs[0].shape[:1] + y.shape[1:], y.dtype) for y in found]
+    return found if isinstance(results[0], list | tuple) else found[0]
 
 
-def _zeros(shape: PartialShape, batch: int, unknown: int, dtype: str) -> Tensor:
-    sizes = [unknown if size is None else size for size in shape]
-    if sizes and (shape[0] is None or batch == 0):
+def common_type(tensors: Sequence[Tensor]) -> TensorType:
+    """A size is known only if they all have it."""
+    each_axis = zip(*(x.shape for x in tensors))
+    shape: PartialShape = tuple(sizes[0] if len(set(sizes)) == 1 else None for sizes in each_axis)
+    return TensorType(shape, tensors[0].dtype)
+
+
+def _zeros(x: TensorType, batch: int, unknown: int) -> Tensor:
+    sizes = [unknown if size is None else size for size in x.shape]
+    if sizes and (x.shape[0] is None or batch == 0):
         sizes[0] = batch
-    return zeros([], dtype).broadcast_to(sizes)
+    return zeros([], x.dtype).broadcast_to(sizes)

@@ -9,6 +9,14 @@ from typing import Any, TypeAlias
 PartialShape: TypeAlias = tuple[int | None, ...]  # None for a size that varies, such as the batch
 
 
+@dataclasses.dataclass(slots=True)
+class TensorType:
+    """What is known of a tensor before there is any data."""
+
+    shape: PartialShape
+    dtype: str
+
+
 @dataclasses.dataclass(eq=False, repr=False)
 class Connection:
     """One call of a layer. A shared layer has several."""
@@ -16,21 +24,17 @@ class Connection:
     layer: Any  # a `Layer`, which is built on this file
     inputs: Any  # a symbolic tensor or a list of them, as given; an empty list for a model's input
     keywords: dict[str, Any]  # which can hold symbolic tensors too, such as an `initial_state`
-    output_shape: PartialShape | list[PartialShape]
-    dtype: str
+    output_type: TensorType | list[TensorType]
 
     @property
     def sources(self) -> list[SymbolicTensor]:
-        given = [
-            item for value in (self.inputs, *self.keywords.values()) for item in as_list(value)
-        ]
-        return [item for item in given if isinstance(item, SymbolicTensor)]
+        return symbolic_among(self.inputs, self.keywords)
 
     @property
     def output(self) -> Any:
         """A symbolic tensor, or a list of them if the layer returns a list."""
-        if isinstance(self.output_shape, list):
-            return [SymbolicTensor(self, i) for i in range(len(self.output_shape))]
+        if isinstance(self.output_type, list):
+            return [SymbolicTensor(self, i) for i in range(len(self.output_type))]
         return SymbolicTensor(self, 0)
 
 
@@ -42,13 +46,17 @@ class SymbolicTensor:
     _index: int
 
     @property
+    def _type(self) -> TensorType:
+        types = self._connection.output_type
+        return types[self._index] if isinstance(types, list) else types
+
+    @property
     def shape(self) -> PartialShape:
-        shapes = self._connection.output_shape
-        return shapes[self._index] if isinstance(shapes, list) else shapes
+        return self._type.shape
 
     @property
     def dtype(self) -> str:
-        return self._connection.dtype
+        return self._type.dtype
 
     @property
     def name(self) -> str:
@@ -58,6 +66,11 @@ class SymbolicTensor:
         return f"SymbolicTensor(shape={self.shape}, from layer {self.name!r})"
 
 
+def stand_in(layer: Any, types: TensorType | list[TensorType]) -> Any:
+    """Symbolic tensors that are part of no graph, for asking a layer what it would return."""
+    return Connection(layer, [], {}, types).output
+
+
 def as_list(value: Any) -> list[Any]:
     return list(value) if isinstance(value, (list, tuple)) else [value]
 
@@ -65,6 +78,19 @@ def as_list(value: Any) -> list[Any]:
 def each_of(x: Any, function: Callable[[Any], Any]) -> Any:
     """`function` of `x`, or of each item if it is a list."""
     return [function(item) for item in x] if isinstance(x, (list, tuple)) else function(x)
+
+
+def symbolic_among(x: Any, keywords: dict[str, Any]) -> list[SymbolicTensor]:
+    """The symbolic tensors in the arguments of a layer's call."""
+    given = [item for value in (x, *keywords.values()) for item in as_list(value)]
+    return [item for item in given if isinstance(item, SymbolicTensor)]
+
+
+def substituted(argument: Any, value_of: Callable[[SymbolicTensor], Any]) -> Any:
+    """An argument of a layer's call, with a value in place of each symbolic tensor."""
+    if isinstance(argument, list | tuple):
+        return [substituted(item, value_of) for item in argument]
+    return value_of(argument) if isinstance(argument, SymbolicTensor) else argument
 
 
 def one_or_list(values: Sequence[Any]) -> Any:
@@ -77,9 +103,8 @@ def in_order(
     """Every call between `inputs` and `outputs`, each after those that it reads from."""
     given = set(inputs)
     done: dict[Connection, None] = {}
-    pending = [x._connection for x in outputs if x not in given][
-        ::-1
-    ]  # a stack: models can be deep
+    # A stack, and not recursion, since models can be deep.
+    pending = [x._connection for x in outputs if x not in given][::-1]
     while pending:
         sources = [x._connection for x in pending[-1].sources if x not in given]
         if waiting := [source for source in sources if source not in done]:

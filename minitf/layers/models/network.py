@@ -11,14 +11,17 @@ from minitf.core.errors import bad_argument, describe
 from minitf.core.tensor import Tensor
 from minitf.layers.base.layer import Layer
 from minitf.layers.base.naming import settle_clashes
-from minitf.layers.base.shapes import each_shape, sizes_agree
+from minitf.layers.base.shapes import sizes_agree
 from minitf.layers.base.symbolic import (
     Connection,
     PartialShape,
     SymbolicTensor,
+    TensorType,
     as_list,
     in_order,
     one_or_list,
+    stand_in,
+    substituted,
 )
 from minitf.layers.models.plan import LayerPlan
 
@@ -35,7 +38,8 @@ class InputLayer(Layer):
     def _start(self) -> SymbolicTensor:
         """A symbolic tensor that comes from nowhere."""
         assert self.batch_input_shape is not None
-        return self._remember(Connection(self, [], {}, self.batch_input_shape, self.dtype))  # type: ignore[no-any-return]
+        start = Connection(self, [], {}, TensorType(self.batch_input_shape, self.dtype))
+        return self._remember(start)  # type: ignore[no-any-return]
 
     def call(self, x: Tensor) -> Tensor:
         return x
@@ -159,24 +163,23 @@ class Network(Layer):
             self._plan = LayerPlan(self.inputs, self._calls, self.outputs)
         return one_or_list(self._plan.run(as_list(x)))
 
-    def compute_output_shape(self, input_shape: Any) -> Any:
+    def _inferred_type(self, x: Any, keywords: dict[str, Any]) -> Any:
         if not self.inputs:
-            return self._probe(input_shape, "float32")
-        shapes = each_shape(input_shape)
-        if len(shapes) != len(self.inputs):
-            raise bad_argument(self.name, "x", f"be {len(self.inputs)} inputs", len(shapes))
-        known = dict(zip(self.inputs, map(tuple, shapes)))
-        for declared, shape in known.items():
-            self._require_fit(shape, declared)
-        if all(shape == declared.shape for declared, shape in known.items()):
-            return one_or_list([y.shape for y in self.outputs])
-        for connection in self._calls:
-            given = [known[x] for x in as_list(connection.inputs)]
-            found = connection.layer.compute_output_shape(
-                given if isinstance(connection.inputs, list) else given[0]
-            )
-            known.update(zip(as_list(connection.output), each_shape(found)))
-        return one_or_list([known[y] for y in self.outputs])
+            return super()._inferred_type(x, keywords)
+        if len(given := as_list(x)) != len(self.inputs):
+            raise bad_argument(self.name, "x", f"be {len(self.inputs)} inputs", len(given))
+        for each, declared in zip(given, self.inputs):
+            self._require_fit(each.shape, declared)
+        if [each.shape for each in given] == [declared.shape for declared in self.inputs]:
+            return one_or_list([y._type for y in self.outputs])
+        # Go through the graph again, with the sizes that are now known.
+        types = [TensorType(each.shape, start.dtype) for each, start in zip(given, self.inputs)]
+        known = dict(zip(self.inputs, stand_in(self, types)))
+        for call in self._calls:
+            more = {name: substituted(value, known.get) for name, value in call.keywords.items()}
+            found = call.layer._output_type(substituted(call.inputs, known.get), more)
+            known.update(zip(as_list(call.output), stand_in(call.layer, as_list(found))))
+        return one_or_list([known[y]._type for y in self.outputs])
 
     def __getstate__(self) -> dict[str, Any]:
         # With the calls first and in order, pickle never has to follow a long chain of them.

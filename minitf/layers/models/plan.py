@@ -6,10 +6,10 @@ Each symbolic tensor gets a numbered slot, which holds its value while the netwo
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 from minitf.core.tensor import Tensor
-from minitf.layers.base.symbolic import Connection, SymbolicTensor, as_list
+from minitf.layers.base.symbolic import Connection, SymbolicTensor, as_list, substituted
 
 SlotNumbers: TypeAlias = Mapping[SymbolicTensor, int]
 
@@ -28,7 +28,7 @@ class LayerStep:
         x = [values[slot] for slot in self.reads] if self.takes_list else values[self.reads[0]]
         keywords = {}
         for name, given in self.keywords.items():
-            keywords[name] = self._real(given, values)
+            keywords[name] = substituted(given, lambda each: values[self.slots[each]])
         y = self.layer(x, **keywords)
         if type(y) is Tensor:
             values[self.writes[0]] = y
@@ -36,11 +36,6 @@ class LayerStep:
             values.update(zip(self.writes, as_list(y)))
         for slot in self.finished:
             del values[slot]  # so that inference holds only a few results at a time
-
-    def _real(self, given: Any, values: dict[int, Tensor]) -> Any:
-        if isinstance(given, list | tuple):
-            return [self._real(item, values) for item in given]
-        return values[self.slots[given]] if isinstance(given, SymbolicTensor) else given
 
 
 class LayerPlan:
