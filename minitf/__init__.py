@@ -32,6 +32,7 @@ from minitf.ops.indexing.scans import *
 from minitf.ops.indexing.scattering import *
 from minitf.ops.indexing.searching import *
 from minitf.ops.indexing.segments import *
+from minitf.ops.indexing.sorting import *
 from minitf.ops.indexing.strided_slice import *
 from minitf.ops.linalg.contraction import *
 from minitf.ops.linalg.norms import *
@@ -40,9 +41,12 @@ from minitf.ops.math.arithmetic import *
 from minitf.ops.math.casting import *
 from minitf.ops.math.comparison import *
 from minitf.ops.math.complex_numbers import *
+from minitf.ops.math.gamma import *
 from minitf.ops.math.reductions import *
+from minitf.ops.math.spread import *
 from minitf.ops.math.unary import *
 from minitf.ops.nn.activations import *
+from minitf.ops.nn.attention import *
 from minitf.ops.nn.averaging import *
 from minitf.ops.nn.convolution import *
 from minitf.ops.nn.dropout import *
@@ -64,6 +68,7 @@ from minitf.ops.shape.joining import *
 from minitf.ops.shape.padding import *
 from minitf.ops.shape.shapes import *
 from minitf.ops.shape.slicing import *
+from minitf.ops.shape.triangles import *
 from minitf.ops.signal.spectral import *
 from minitf.ops.signal.tapers import *
 from minitf.runtime.debugging import *
@@ -124,6 +129,8 @@ __version__ = "0.1.0"
 
 _methods.bind(Tensor)
 _supplied.homes["save_model"] = "minitf.io.saving"
+_supplied.homes["save_model_weights"] = "minitf.io.model_weights"
+_supplied.homes["load_model_weights"] = "minitf.io.model_weights"
 _supplied.homes["tensor_html"] = "minitf.visual.grids.tensor_view"
 _lazy.load_on_first_use(
     __name__,

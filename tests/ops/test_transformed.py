@@ -51,7 +51,7 @@ CALLS = {
     "logical_and logical_or logical_xor": lambda op, x, y: op(x > 1, y > 1),
     "logical_not all any argwhere": lambda op, x, y: op(x > 1),
     "is_nan is_inf is_finite": lambda op, x, y: op(tf.log(picks(x) - 1.0)),
-    "argmax argmin rfft spectral.rfft": lambda op, x, y: op(x),
+    "argmax argmin argsort rfft spectral.rfft": lambda op, x, y: op(x),
     "fft ifft irfft spectral.fft spectral.ifft spectral.irfft":
         lambda op, x, y: op(tf.complex(x, y)),
     "signal.stft": lambda op, x, y: op(x.flatten(), 4, 2),
@@ -80,6 +80,7 @@ CALLS = {
         op(x, picks(y), 1), op(x, picks(y).cast("int64"), 1, 1), op(x, picks(y[0, 0], 2)),
         x[picks(y, 2) - 2, picks(y)],
     ],
+    "take_along_axis": lambda op, x, y: op(x, picks(y) - 1, 1),
     "gather_nd": lambda op, x, y: op(x, picks(y.T, 2)),
     "scatter_nd": lambda op, x, y: op(picks(y.T), x[0], [3, 3]),
     "tensor_scatter_update": lambda op, x, y: op(x, picks(y.T, 2), y[0]),

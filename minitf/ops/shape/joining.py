@@ -1,4 +1,4 @@
-"""Making one tensor out of several."""
+"""Making one tensor out of several, or out of its own pieces."""
 
 from __future__ import annotations
 
@@ -10,15 +10,15 @@ import numpy as np
 from minitf import backends
 from minitf.backends.interface import View
 from minitf.core import layout
-from minitf.core.arguments import as_axis
-from minitf.core.convert import TensorLike, as_tensors
+from minitf.core.arguments import Axes, Ints, as_axis, as_ints
+from minitf.core.convert import TensorLike, as_tensor, as_tensors
 from minitf.core.errors import bad_argument
 from minitf.core.primitive import Gradients, JointPrimitive, Kind
 from minitf.core.tensor import Tensor, from_storage
 from minitf.ops.batching import batch_along_axes, batches
 from minitf.ops.shape.slicing import ranges_along, slice_axis
 
-__all__ = ["concat", "stack"]
+__all__ = ["concat", "roll", "stack"]
 
 
 def _spans(pieces: Sequence[Tensor], axis: int) -> Iterator[range]:
@@ -85,3 +85,29 @@ def stack(tensors: Sequence[TensorLike], axis: int = 0) -> Tensor:
     if len(shapes) > 1:
         raise bad_argument("stack", "tensors", "have one shape", shapes)
     return _concat(*[piece.expand_dims(axis) for piece in pieces], axis=axis)
+
+
+def roll(x: TensorLike, shift: Ints, axis: Axes = None) -> Tensor:
+    """Move the elements `shift` places along an axis. Those that leave one end enter at the other.
+
+    Several axes take one shift, or one each. With no axis, x is rolled as if it were flat.
+
+    >>> tf.roll([1, 2, 3, 4], 1)
+    Tensor([4., 1., 2., 3.], dtype=float32)
+    """
+    t = as_tensor(x, "x", "roll")
+    if axis is None:
+        return roll(t.flatten(), shift, 0).reshape(t.shape)
+    shifts, axes = as_ints(shift, "shift", "roll"), as_ints(axis, "axis", "roll")
+    shifts = shifts * len(axes) if len(shifts) == 1 else shifts
+    axes = axes * len(shifts) if len(axes) == 1 else axes
+    if len(shifts) != len(axes):
+        raise bad_argument("roll", "shift", f"be one number, or one for each of axes {axes}", shift)
+    rolled = t
+    for places, given in zip(shifts, axes):
+        along = as_axis(given, t.rank, "roll")
+        size = t.shape[along]
+        if cut := -places % max(size, 1):
+            pieces = [slice_axis(rolled, along, part) for part in (range(cut, size), range(cut))]
+            rolled = _concat(*pieces, axis=along)
+    return t.clone() if rolled is t else rolled
