@@ -225,6 +225,14 @@ class Model(Network):
         """Write the model in TensorFlow.js's format. With the optimizer, training can resume."""
         supplied("save_model")(self, folder, quantize, include_optimizer)
 
+    def save_weights(self, path: str | os.PathLike[str]) -> None:
+        """Write every weight to one safetensors file, named by its place in the model."""
+        supplied("save_model_weights")(self, path)
+
+    def load_weights(self, path: str | os.PathLike[str]) -> None:
+        """Take the weights that a model of the same structure saved: all of them, or none."""
+        supplied("load_model_weights")(self, path)
+
     def _require_compiled(self, op: str) -> Stepper:
         if self._stepper is None:
             why = f", since {self.why_not_compiled}" if self.why_not_compiled else ""
