@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable
 from typing import Any
 
@@ -42,7 +41,8 @@ def softsign(x: Tensor) -> Tensor:
 
 
 def swish(x: Tensor) -> Tensor:
-    return x * x.sigmoid()
+    """`silu`, by the name that TensorFlow.js knows."""
+    return activations.silu(x)
 
 
 def hard_swish(x: Tensor) -> Tensor:
@@ -53,14 +53,9 @@ def mish(x: Tensor) -> Tensor:
     return x * x.softplus().tanh()
 
 
-def gelu(x: Tensor) -> Tensor:
-    """x times the chance that a standard normal value is below x."""
-    return x * ((x / math.sqrt(2)).erf() + 1) * 0.5
-
-
 def gelu_new(x: Tensor) -> Tensor:
     """The tanh approximation to `gelu`."""
-    return x * ((math.sqrt(2 / math.pi) * (x + 0.044715 * x * x * x)).tanh() + 1) * 0.5
+    return activations.gelu(x, approximate=True)
 
 
 def exponential(x: Tensor) -> Tensor:
@@ -71,7 +66,8 @@ FUNCTIONS: tuple[Callable[[Tensor], Tensor], ...] = (
     linear, activations.relu, activations.relu6, activations.leaky_relu, activations.elu,
     activations.selu, sigmoid, activations.log_sigmoid, activations.softplus,
     unary.tanh, softmax, probabilities.log_softmax, hard_sigmoid,
-    hard_sigmoid_keras3, softsign, swish, hard_swish, mish, gelu, gelu_new, exponential,
+    hard_sigmoid_keras3, softsign, swish, hard_swish, mish, activations.gelu, gelu_new,
+    exponential,
 )  # fmt: skip
 _BY_NAME = {squashed(f.__name__): f for f in FUNCTIONS} | {"silu": swish, "hardsilu": hard_swish}
 
@@ -80,8 +76,8 @@ def get(activation: Any) -> Callable[[Tensor], Tensor]:
     """An activation from its name. None is `linear`, and a function stands for itself."""
     if activation is None:
         return linear
-    if activation is activations.sigmoid or activation is probabilities.softmax:
-        activation = activation.__name__  # for the forms above, which remember their logits
+    if any(activation is f for f in (activations.sigmoid, activations.silu, probabilities.softmax)):
+        activation = activation.__name__  # for the forms above
     if callable(activation):
         return activation  # type: ignore[no-any-return]
     if not isinstance(activation, str) or squashed(activation) not in _BY_NAME:

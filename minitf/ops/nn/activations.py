@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 
 from minitf.core import layout
-from minitf.core.arguments import as_exact_number, as_number
+from minitf.core.arguments import as_exact_number, as_flag, as_number
 from minitf.core.convert import TensorLike, as_float, as_real
 from minitf.core.dtypes import INTEGERS, limits
 from minitf.core.errors import bad_argument
@@ -17,8 +17,8 @@ from minitf.ops.math.elementwise import elementwise
 from minitf.ops.math.mixed import combine
 
 __all__ = [
-    "clip_by_value", "elu", "leaky_relu", "log_sigmoid", "prelu", "relu", "relu6", "selu",
-    "sigmoid", "softplus", "step",
+    "clip_by_value", "elu", "gelu", "leaky_relu", "log_sigmoid", "prelu", "relu", "relu6", "selu",
+    "sigmoid", "silu", "softplus", "step",
 ]  # fmt: skip
 
 # The constants that make zero mean and unit variance a fixed point (Klambauer et al., 2017).
@@ -104,6 +104,30 @@ def sigmoid(x: TensorLike) -> Tensor:
     Tensor([0.5   , 0.8808], dtype=float32)
     """
     return _sigmoid(as_float(x, "x", "sigmoid"))
+
+
+def silu(x: TensorLike) -> Tensor:
+    """x * sigmoid(x), which is also called swish.
+
+    >>> tf.silu([-1, 2])
+    Tensor([-0.2689,  1.7616], dtype=float32)
+    """
+    t = as_float(x, "x", "silu")
+    return t * _sigmoid(t)
+
+
+def gelu(x: TensorLike, approximate: bool = False) -> Tensor:
+    """x times the chance that a standard normal value is below x.
+
+    `approximate` finds that chance with a tanh, as GPT-2 does.
+
+    >>> tf.gelu([-1, 2]), tf.gelu([-1, 2], approximate=True)
+    (Tensor([-0.1587,  1.9545], dtype=float32), Tensor([-0.1588,  1.9546], dtype=float32))
+    """
+    t = as_float(x, "x", "gelu")
+    if as_flag(approximate, "approximate", "gelu"):
+        return t * ((math.sqrt(2 / math.pi) * (t + 0.044715 * t * t * t)).tanh() + 1) * 0.5
+    return t * ((t / math.sqrt(2)).erf() + 1) * 0.5
 
 
 _softplus = elementwise("softplus", lambda dy, y, x: dy * sigmoid(x))
