@@ -75,7 +75,7 @@ def _run_interpolate(x: Tensor, *table: Tensor, axis: int) -> Tensor:
 _interpolate = Primitive("interpolate", _run_interpolate)
 
 
-def _linear_along(x: Tensor, axis: int, new: int, corners: bool, centres: bool) -> Tensor:
+def linear_along(x: Tensor, axis: int, new: int, corners: bool, centres: bool) -> Tensor:
     return interpolate_along(x, axis, *_linear_table(x.shape[axis], new, corners, centres, x.dtype))
 
 
@@ -133,7 +133,7 @@ def resize_bilinear(
     """
     op = "resize_bilinear"
     x = as_float(images, "images", op)
-    return _resize(op, _linear_along, x, size, align_corners, half_pixel_centers)
+    return _resize(op, linear_along, x, size, align_corners, half_pixel_centers)
 
 
 def resize_nearest_neighbor(

@@ -19,11 +19,11 @@ from minitf.ops.shape.creation import zeros
 
 __all__ = ["rotate_with_offset", "transform"]
 
-_FILL_MODES = ("constant", "reflect", "wrap", "nearest")
+FILL_MODES = ("constant", "reflect", "wrap", "nearest")
 _OPAQUE = 255.0
 
 
-def _grid(height: int, width: int) -> tuple[Tensor, Tensor]:
+def grid(height: int, width: int) -> tuple[Tensor, Tensor]:
     """The y and x of every pixel, as a column and a row that broadcast together."""
     y, x = np.arange(height, dtype=np.float64), np.arange(width, dtype=np.float64)
     return from_array(y.reshape(height, 1)), from_array(x)
@@ -46,9 +46,10 @@ def _extended(
     return batch, position
 
 
-def _warp(
+def warp(
     op: str, batch: Tensor, y: Tensor, x: Tensor, method: str, mode: str, fill: Tensor
 ) -> Tensor:
+    """Each image's colours at the positions (y, x), which broadcast to [batch, height, width]."""
     batch, y = _extended(batch, 1, y, mode, fill)
     batch, x = _extended(batch, 2, x, mode, fill)
     which = from_array(np.arange(batch.shape[0], dtype=np.int32).reshape(-1, 1, 1))
@@ -87,7 +88,7 @@ def transform(
         must = "have a row of 8 numbers for each image, or one row for all"
         raise bad_argument(op, "transforms", must, f"shape {rows.shape}")
     method = as_choice(interpolation, INTERPOLATIONS, "interpolation", op)
-    mode = as_choice(fill_mode, _FILL_MODES, "fill_mode", op)
+    mode = as_choice(fill_mode, FILL_MODES, "fill_mode", op)
     fill = as_float(as_number(fill_value, "fill_value", op), "fill_value", op, batch.dtype)
     if output_shape is not None:
         height, width = as_size(output_shape, "output_shape", op)
@@ -97,12 +98,12 @@ def transform(
         if 0 in shape:
             return zeros(shape, batch.dtype)
         a0, a1, a2, b0, b1, b2, c0, c1 = rows.reshape([-1, 8, 1, 1]).unstack(1)
-        y, x = _grid(height, width)
+        y, x = grid(height, width)
         k = c0 * x + c1 * y + 1
         on_horizon = k == 0
         k = where(on_horizon, 1, k)  # an unused division by 0 would still spoil the gradient
         source_y, source_x = (b0 * x + b1 * y + b2) / k, (a0 * x + a1 * y + a2) / k
-        warped = _warp(op, batch, source_y, source_x, method, mode, fill)
+        warped = warp(op, batch, source_y, source_x, method, mode, fill)
         return where(on_horizon.expand_dims(-1), fill, warped).reshape(shape)
 
 
@@ -148,11 +149,11 @@ def rotate_with_offset(
     if not images.size:
         return images.clone()
     pivot_x, pivot_y = pivot[0] * width, pivot[-1] * height
-    y, x = _grid(height, width)
+    y, x = grid(height, width)
     y, x = y - pivot_y, x - pivot_x
     # A quarter turn can land every point midway between pixels. With cos(pi / 2) left at 6e-17,
     # some would round up and some down, and straight lines would break.
     sin, cos = round(math.sin(angle), 14), round(math.cos(angle), 14)
     source_y, source_x = x * sin + y * cos + pivot_y, x * cos - y * sin + pivot_x
     fill = as_float(colour, "fill_value", op, batch.dtype)
-    return _warp(op, batch, source_y, source_x, "nearest", "constant", fill).reshape(images.shape)
+    return warp(op, batch, source_y, source_x, "nearest", "constant", fill).reshape(images.shape)
