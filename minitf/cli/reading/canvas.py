@@ -7,23 +7,15 @@ can tell that from Pillow's. These rules were fitted to the pixels that Chromium
 from __future__ import annotations
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
 from minitf.cli.signature import Array
+from minitf.datasets.decoding import Turn
 
 SUBPIXELS = 16  # a canvas rounds each position down to a sixteenth of a pixel
 LUMA = (0.2989, 0.587, 0.114)  # the shares of red, green and blue in grey
 RUN = 127  # a row is drawn this many pixels at a time
-
-
-class Turn(NamedTuple):
-    """How to set a picture upright: whether to swap its axes, and then the direction of each."""
-
-    swap: bool = False
-    rows: int = 1
-    columns: int = 1
 
 
 def covering_size(height: int, width: int, side: int) -> tuple[int, int]:

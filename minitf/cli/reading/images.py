@@ -1,91 +1,75 @@
-"""Reading each page of an image file as an example. This is the only module that needs Pillow."""
+"""Each page of an image file as an example, prepared as the model's own images were."""
 
 from __future__ import annotations
 
-import contextlib
-import io
-import warnings
-from collections.abc import Iterator, Sequence
+import argparse
+import math
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
-from minitf.cli.reading import canvas
-from minitf.cli.reading.canvas import Turn
+from minitf.cli.reading import canvas, expectations
 from minitf.cli.signature import Array, TensorSpec
+from minitf.datasets import decoding
+from minitf.datasets.decoding import MODES, Levels, Turn
+from minitf.datasets.decoding import opened_at as opened_at
+from minitf.datasets.decoding import pages_of as pages_of
+from minitf.io.metadata import is_teachable_machine_image
 
-Levels = Sequence[float] | None  # what black and white are in a deep grey file
-Tag = ExifTags.Base
+if TYPE_CHECKING:
+    from PIL import Image
 
-# Pillow knows many more, and opens some of them by running other programs.
-FORMATS = ("JPEG", "PNG", "WEBP", "GIF", "BMP", "TIFF", "PPM", "AVIF")
-MODES = {1: "L", 3: "RGB", 4: "RGBA"}  # by the number of channels
 JPEG_BLOCK = 8
-MOST_PIXELS = 1 << 28  # a phone's largest photos have 200 million
-MANY_PIXELS = 1 << 26  # a larger picture is shrunk as it is decoded, to spare memory
-MARGIN = 4  # but only to this many times the size that is wanted, which hardly shows
-MP_ENTRIES = 0xB002  # the tag that lists the pictures in a JPEG file
-THUMBNAIL_OR_MASK = 0b101  # of a TIFF page's NewSubfileType
-TURNS = {  # by EXIF orientation
-    2: Turn(columns=-1),
-    3: Turn(rows=-1, columns=-1),
-    4: Turn(rows=-1),
-    5: Turn(swap=True),
-    6: Turn(swap=True, columns=-1),
-    7: Turn(swap=True, rows=-1, columns=-1),
-    8: Turn(swap=True, rows=-1),
-}
 
 
-def pages_of(path: Path) -> list[int]:
-    """The pages or frames that are pictures in their own right, unlike a preview or a depth map."""
-    with path.open("rb") as stream, _decoding():
-        file = _open(stream)
-        return [i for i in range(getattr(file, "n_frames", 1)) if i == 0 or _is_picture(file, i)]
+def examples(
+    path: Path, pages: list[int], spec: TensorSpec, model: Any, options: argparse.Namespace
+) -> Iterator[Array]:
+    """An option goes before what `fit` noted in the metadata, and that before any default."""
+    resize, levels, shape = _noted(model.metadata)
+    resize, levels = options.resize or resize, options.file_range or levels
+    black, white = options.pixel_range or expectations.pixel_range(model, spec)
+    for page in opened_at(path, pages):
+        if is_teachable_machine_image(model) and not resize:
+            pixels = read_as_browser(page, spec, levels)
+        else:
+            pixels = read_resized(page, spec, resize == "crop", levels, shape)
+        pixels = np.rint(pixels) if spec.dtype.startswith("int") else pixels
+        yield spec.cast(decoding.in_range(pixels, black, white))
 
 
-def _is_picture(file: Image.Image, page: int) -> bool:
-    if file.format == "TIFF":
-        file.seek(page)
-        return not _tag(file, Tag.NewSubfileType, 0) & THUMBNAIL_OR_MASK
-    entries = getattr(file, "mpinfo", {}).get(MP_ENTRIES)
-    return not entries or entries[page]["Attribute"]["MPType"].startswith("Multi-Frame")
+def _noted(metadata: dict[str, Any]) -> tuple[str | None, Levels, list[Any]]:
+    """How `image_folder` read the images that the model was fitted on."""
+    if (noted := metadata.get("imageReading")) is None:
+        return None, None, [None] * 3
+    match noted:
+        case {"resize": "stretch" | "crop", "shape": [int(height), int(width), 1 | 3 | 4]}:
+            is_modest = min(height, width) > 0 and height * width <= decoding.MOST_PIXELS
+            if is_modest and _are_levels(levels := noted.get("fileRange")):
+                return noted["resize"], levels, noted["shape"]
+    example = '{"resize": "crop", "shape": [64, 64, 3], "fileRange": [0, 4095]}'
+    raise ValueError(f'"imageReading" in the model\'s metadata must be like {example}')
 
 
-def opened_at(path: Path, pages: list[int]) -> Iterator[Image.Image]:
-    with path.open("rb") as stream:
-        with _decoding():
-            file = _open(stream)
-        for page in pages:
-            with _decoding():
-                file.seek(page)
-            yield file
+def _are_levels(value: Any) -> bool:
+    match value:
+        case [int() | float() as black, int() | float() as white]:
+            return 0 < abs(white - black) < math.inf
+    return value is None
 
 
-def read_resized(file: Image.Image, spec: TensorSpec, crop: bool, levels: Levels) -> Array:
-    """Values from 0 to 255, upright and in the input's shape, with white behind what is clear."""
+def read_resized(
+    file: Image.Image, spec: TensorSpec, crop: bool, levels: Levels, usual: Any = (None,) * 3
+) -> Array:
+    """Values from 0 to 255 in the input's shape. Sizes that it leaves open are the `usual` ones."""
     shape = spec.example_shape or (None, None, 3)
     is_channels_first = len(shape) == 3 and shape[2] not in (None, *MODES) and shape[0] in MODES
     layout = (*shape[1:], shape[0]) if is_channels_first else (*shape, 1)[: max(len(shape), 3)]
     if spec.example_shape == () or len(layout) != 3 or layout[2] not in (None, *MODES):
         raise ValueError(f"it is an image, which {spec} does not take")
-    height, width, channels = layout
-    with _decoding():
-        side = max(height, width) if height and width else max(file.size)
-        factor = min(file.size) // (MARGIN * side) if _is_large(file) else 1
-        if factor > 1:
-            file.draft(None, (file.width // factor, file.height // factor))  # only a JPEG can
-            factor = min(file.size) // (MARGIN * side)
-        image = Image.fromarray(_upright(_decoded(file, levels, factor), _turn(file)))
-    if image.mode == "RGBA" and channels != 4:
-        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image)
-    if image.mode != "F" or channels == 4:
-        image = image.convert(MODES[channels or 3])
-    size, bilinear = (width or image.width, height or image.height), Image.Resampling.BILINEAR
-    image = ImageOps.fit(image, size, bilinear) if crop else image.resize(size, bilinear)
-    pixels = np.broadcast_to(np.atleast_3d(np.asarray(image)), (size[1], size[0], channels or 3))
+    pixels = decoding.resized(file, [a or b for a, b in zip(layout, usual)], crop, levels)
     if is_channels_first:
         return pixels.transpose(2, 0, 1)
     return pixels if len(shape) == 3 else pixels[..., 0]
@@ -96,12 +80,14 @@ def read_as_browser(file: Image.Image, spec: TensorSpec, levels: Levels) -> Arra
     side = spec.shape[1] if spec.shape and len(spec.shape) == 4 else None
     if not side or spec.example_shape not in ((side, side, 1), (side, side, 3)):
         raise ValueError(f"Teachable Machine's models take square images, unlike {spec}")
-    with _decoding():
+    with decoding.guarded():
         height, width = file.height, file.width
         halvings = canvas.halvings(height, width, side)
         done = _shrink_while_decoding(file, halvings)
-        pixels = _decoded(file, levels)
-        turn = Turn() if file.format == "WEBP" else _turn(file)  # Chromium does not turn a WebP
+        pixels = decoding.decoded(file, levels)
+        turn = (
+            Turn() if file.format == "WEBP" else decoding.turn_of(file)
+        )  # Chromium does not turn a WebP
     if pixels.ndim == 2:
         pixels = np.rint(pixels).astype(np.uint8)[..., None].repeat(3, axis=2)
     if pixels.shape[2] == 4:
@@ -114,107 +100,15 @@ def read_as_browser(file: Image.Image, spec: TensorSpec, levels: Levels) -> Arra
     return rgb if spec.fits(rgb.shape) else (rgb @ canvas.LUMA)[..., None]
 
 
-def _open(stream: BinaryIO) -> Image.Image:
-    Image.init()
-    return Image.open(stream, formats=[name for name in FORMATS if name in Image.OPEN])
-
-
-@contextlib.contextmanager
-def _decoding() -> Iterator[None]:
-    """Pillow with our limit on size, and our words for its errors."""
-    usual, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, MOST_PIXELS // 2  # it allows twice that
-    try:
-        with warnings.catch_warnings(action="ignore"):  # about odd metadata, or a large photo
-            yield
-    except UnidentifiedImageError:
-        formats = ", ".join(name for name in FORMATS if name in Image.OPEN)
-        advice = "save 64-bit pixels or colour floats as .npy"
-        raise ValueError(f"it is not an image that can be read as {formats} ({advice})") from None
-    except Image.DecompressionBombError:
-        raise ValueError(f"it has over {MOST_PIXELS:,} pixels: scale it down") from None
-    except (OSError, SyntaxError, EOFError) as error:
-        raise ValueError(f"the image cannot be read: {error}") from None
-    finally:
-        Image.MAX_IMAGE_PIXELS = usual
-
-
-def _is_large(file: Image.Image) -> bool:
-    return file.width * file.height > MANY_PIXELS
-
-
-def _tag(file: Image.Image, tag: int, default: Any) -> Any:
-    return getattr(file, "tag_v2", {}).get(tag, default)
-
-
 def _shrink_while_decoding(file: Image.Image, halvings: int) -> int:
     """Have a JPEG's decoder do the halvings, where a browser would. Returns how many it did."""
     if file.format not in ("JPEG", "MPO"):
         return 0
     components = getattr(file, "layer", [])  # each with its sampling across and down
     across, down = (JPEG_BLOCK * max(part[axis] for part in components) for axis in (1, 2))
-    if _is_large(file):
+    if decoding.is_large(file):
         halvings = min(halvings, JPEG_BLOCK.bit_length() - 1)
     elif file.width % across or file.height % down or 1 << halvings > JPEG_BLOCK:
         return 0
     file.draft(None, (file.width >> halvings, file.height >> halvings))
     return halvings
-
-
-def _decoded(file: Image.Image, levels: Levels, factor: int = 1) -> Array:
-    """8-bit sRGB, with a fourth channel if any of it can be clear; or deep grey as floats."""
-    image = _deep_grey(file, levels) if file.mode.startswith(("I", "F")) else file
-    mode = "RGBA" if image.has_transparency_data else "F" if image.mode == "F" else "RGB"
-    if image.mode != mode:
-        image = image.convert(mode)
-    if factor > 1:
-        image = image.reduce(factor)
-    if (profile := file.info.get("icc_profile")) and file.mode in ("RGB", "RGBA", "P"):
-        image = _in_srgb(image, profile)
-    return np.asarray(image)
-
-
-def _deep_grey(file: Image.Image, levels: Levels) -> Image.Image:
-    """Grey of over 8 bits, from 0 to 255. Pillow's `convert` would clip it, and not scale it."""
-    values, bits = np.asarray(file), _tag(file, Tag.BitsPerSample, [16])[0]
-    is_signed = _tag(file, Tag.SampleFormat, [1])[0] == 2
-    if file.mode == "I" and not is_signed:
-        values = values.view(np.uint32)  # Pillow holds them all as signed
-    advice = "give the values of black and white as --file-range BLACK WHITE"
-    least, most = values.min(), values.max()
-    if not np.isfinite([least, most]).all():
-        raise ValueError("some of its pixels are NaN or infinite")
-    if levels is None:
-        # Floats run to 1 by custom, but wide integers are counts, which fill no usual range.
-        is_known = least >= 0 and most <= 1 if file.mode == "F" else bits <= 16 and not is_signed
-        if not is_known:
-            raise ValueError(f"its {bits}-bit pixels run from {least} to {most}: {advice}")
-        levels = [0, 1 if file.mode == "F" else 2**bits - 1]
-        if _tag(file, Tag.PhotometricInterpretation, 1) == 0:  # white is zero
-            levels.reverse()
-    black, white = levels
-    grey = ((values - np.float64(black)) * (255 / (white - black))).clip(0, 255)
-    image = Image.fromarray(grey.astype(np.float32))
-    if (clear := file.info.get("transparency")) is not None:
-        image = image.convert("L")
-        image.putalpha(Image.fromarray(values != clear).convert("L"))
-    return image
-
-
-def _in_srgb(image: Image.Image, profile: bytes) -> Image.Image:
-    """Phones save wider colours than sRGB has, and say so in a profile."""
-    from PIL import ImageCms
-
-    try:
-        srgb = ImageCms.createProfile("sRGB")
-        return ImageCms.profileToProfile(image, io.BytesIO(profile), srgb) or image
-    except ImageCms.PyCMSError:  # viewers also ignore a profile that is damaged
-        return image
-
-
-def _turn(file: Image.Image) -> Turn:
-    """Ask after decoding: some formats turn themselves, and then drop the tag."""
-    return TURNS.get(file.getexif().get(Tag.Orientation, 1), Turn())
-
-
-def _upright(pixels: Array, turn: Turn) -> Array:
-    return (pixels.swapaxes(0, 1) if turn.swap else pixels)[:: turn.rows, :: turn.columns]
