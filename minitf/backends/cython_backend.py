@@ -54,17 +54,19 @@ def _suits_numpy(*shapes: Shape) -> bool:
     )
 
 
-def _blas_matmul(a: Strided, b: Strided, /) -> Storage:
-    """Without AVX2, NumPy's BLAS is quicker than our own product, but has its own threads.
+def leave_cores_to_blas(multiplications: int) -> None:
+    """So much work wakes the threads of NumPy's BLAS. Ours stay serial until those sleep again."""
+    if multiplications >= BLAS_THREADED_WORK:
+        _kernels.pause_threads(BLAS_SPIN_SECONDS)
 
-    Ours would fight them for the cores, so our kernels stay serial until they have gone to sleep.
-    """
+
+def _blas_matmul(a: Strided, b: Strided, /) -> Storage:
+    """Without AVX2, NumPy's BLAS is quicker than our own product."""
     rows, depth, columns = a.shape[-2], a.shape[-1], b.shape[-1]
     if a.storage.dtype.kind == "i" or not _suits_numpy(a.shape, a.shape[:-1] + (columns,)):
         return _kernels.matmul(a, b)
     product = numpy_backend.matmul(a, b)
-    if rows * depth * columns >= BLAS_THREADED_WORK:
-        _kernels.pause_threads(BLAS_SPIN_SECONDS)
+    leave_cores_to_blas(rows * depth * columns)
     return product
 
 

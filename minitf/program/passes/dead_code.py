@@ -9,7 +9,9 @@ from minitf.program.program import Instruction, Program
 
 # The ops that raise for some integers. A gather or a scatter has a guard on its indices.
 _CHECK_INTEGERS = {"int_div", "floor_div", "mod", "pow"}
-_DEPEND_ON_FLOATS = {"multinomial", "non_max_suppression"}  # for their errors, or their shapes
+_DEPEND_ON_FLOATS = {  # for their errors, or their shapes
+    "multinomial", "non_max_suppression", "cholesky", "inv", "solve", "triangular_solve",
+}  # fmt: skip
 
 
 def remove_dead_code(program: Program) -> Program:
