@@ -43,6 +43,7 @@ from minitf.ops.math.comparison import *
 from minitf.ops.math.complex_numbers import *
 from minitf.ops.math.gamma import *
 from minitf.ops.math.reductions import *
+from minitf.ops.math.rounding import *
 from minitf.ops.math.spread import *
 from minitf.ops.math.unary import *
 from minitf.ops.nn.activations import *
@@ -75,6 +76,7 @@ from minitf.runtime.debugging import *
 from minitf.runtime.memory import *
 from minitf.runtime.printing import *
 from minitf.runtime.profiling import *
+from minitf.support import dispatch as _dispatch
 from minitf.support import lazy as _lazy
 from minitf.support import supplied as _supplied
 from minitf.train import AdadeltaOptimizer as AdadeltaOptimizer
@@ -127,7 +129,9 @@ if _typing.TYPE_CHECKING:
 
 __version__ = "0.1.0"
 
+_dispatch.accept_symbolic(__name__)
 _methods.bind(Tensor)
+_supplied.homes["apply_op"] = "minitf.layers.operations.layer"
 _supplied.homes["save_model"] = "minitf.io.saving"
 _supplied.homes["save_model_weights"] = "minitf.io.model_weights"
 _supplied.homes["load_model_weights"] = "minitf.io.model_weights"

@@ -17,6 +17,7 @@ from minitf import cli
 from minitf.layers.settings.configs import Configurable, setting_names
 
 PINNED = Path(__file__).with_suffix(".txt")
+POSITIONAL = inspect.Parameter.POSITIONAL_OR_KEYWORD
 PLUMBING = re.compile(r"__(init|new|repr|hash|reduce|dir|\w+attr|\w+state)__")
 
 
@@ -32,7 +33,7 @@ def default_of(parameter):
 
 
 def calls(name, f):
-    """Its signature, after each shorter one that it extends with optional parameters."""
+    """Its signature, after each stricter one whose calls it takes too."""
     parameters = [
         default_of(p).replace(annotation=p.empty)
         for p in inspect.signature(f).parameters.values()
@@ -47,6 +48,11 @@ def calls(name, f):
     shorter = [parameters[:count] for count in counts]
     if parameters and parameters[-1].kind is inspect.Parameter.VAR_KEYWORD:  # it stays last
         shorter = [*shorter[:-1], *[[*each, parameters[-1]] for each in shorter[:-1]]]
+    if (first := counts[0]) < len(parameters) and parameters[
+        first
+    ].kind is POSITIONAL:  # it may have been required once
+        once = parameters[first].replace(default=inspect.Parameter.empty)
+        shorter = [[once if p.name == once.name else p for p in each] for each in shorter] + shorter
     return [f"{name}{inspect.Signature(each)}" for each in shorter]
 
 

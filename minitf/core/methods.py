@@ -8,8 +8,9 @@ function once the package has loaded.
 from __future__ import annotations
 
 import importlib
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
+from minitf.support.dispatch import for_methods
 from minitf.support.javascript import HidesAliases, look_up_in_advance
 from minitf.support.supplied import supplied
 
@@ -38,7 +39,8 @@ def bind(tensor_class: type) -> None:
     for name, entry in list(vars(ChainedMethods).items()):
         if isinstance(entry, _Later):
             module, _, function = entry._path.rpartition(".")
-            setattr(ChainedMethods, name, getattr(importlib.import_module(module), function))
+            op = getattr(importlib.import_module(module), function)
+            setattr(ChainedMethods, name, for_methods(op))
     look_up_in_advance(
         tensor_class,
         "argMax argMin arraySync as1D as2D as3D as4D as5D batchToSpaceND bufferSync dataSync isNaN "
@@ -54,6 +56,11 @@ class ChainedMethods(metaclass=HidesAliases):
 
     def _repr_html_(self) -> str | None:
         return supplied("tensor_html")(self)  # type: ignore[no-any-return]
+
+    @property
+    def mT(self: Any) -> tf.Tensor:
+        """The transpose of each matrix in the last two axes."""
+        return self.swap_axes(-2, -1)  # type: ignore[no-any-return]
 
     __abs__ = tf.abs
     __add__ = operators.add
@@ -85,6 +92,7 @@ class ChainedMethods(metaclass=HidesAliases):
     __rmod__ = operators.rmod
     __rmul__ = operators.rmul
     __ror__ = operators.or_
+    __round__ = tf.round
     __rpow__ = operators.rpow
     __rsub__ = operators.rsub
     __rtruediv__ = operators.rtruediv
@@ -243,6 +251,7 @@ class ChainedMethods(metaclass=HidesAliases):
     sub = tf.sub
     sub_strict = tf.sub_strict
     sum = tf.sum
+    swap_axes = tf.swap_axes
     take_along_axis = tf.take_along_axis
     tan = tf.tan
     tanh = tf.tanh
@@ -251,7 +260,7 @@ class ChainedMethods(metaclass=HidesAliases):
     to_float = chained.to_float
     to_int = chained.to_int
     topk = tf.topk
-    transpose = tf.transpose
+    transpose = chained.transpose
     tril = tf.tril
     triu = tf.triu
     unique = tf.unique

@@ -1,19 +1,31 @@
-"""JavaScript's spellings, so that code from a TensorFlow.js tutorial ports line by line.
+"""Other libraries' spellings, so that code from TensorFlow.js or NumPy ports line by line.
 
 There is one rule. Drop a final Sync or Async, then ignore underscores and, after the first letter,
-case: `batchNorm4d` finds `batch_norm4d`, and `dataSync` finds `data`. These names are made at run
-time and left out of `dir()`, so editors and type checkers see the Python names alone.
+case: `batchNorm4d` finds `batch_norm4d`, `dataSync` finds `data`, and `astype` finds `as_type`.
+An op's keywords follow it too, so `keepdims` is `keep_dims`. These names are made at run time and
+left out of `dir()`, so editors and type checkers see our own names alone.
 """
 
 from __future__ import annotations
 
+import functools
+import inspect
 import operator
 import sys
+from collections.abc import Callable
 from typing import Any, TypeVar
 
 T = TypeVar("T")
 
-_RENAMED = {"whereAsync": "argwhere"}  # in JavaScript, not the asynchronous form of `where`
+# Where the word itself differs, and the meaning does not.
+_RENAMED = {
+    "whereAsync": "argwhere",  # in JavaScript, not the asynchronous form of `where`
+    "absolute": "abs", "arccos": "acos", "arccosh": "acosh", "arcsin": "asin", "arcsinh": "asinh",
+    "arctan": "atan", "arctan2": "atan2", "arctanh": "atanh", "clip": "clip_by_value",
+    "concatenate": "concat", "copy": "clone", "flip": "reverse", "full": "fill", "multiply": "mul",
+    "negative": "neg", "outer": "outer_product", "power": "pow", "ravel": "flatten",
+    "subtract": "sub", "tolist": "array",
+}  # fmt: skip
 
 
 def _squashed(name: str) -> str:
@@ -30,8 +42,10 @@ def _meant_by(name: str) -> str:
 
 
 def python_name(owner: Any, name: str) -> str | None:
-    """Our name for the attribute of `owner` that JavaScript calls `name`, if there is one."""
-    if "_" not in name and name[1:] != name[1:].lower():
+    """Our name for the attribute of `owner` that others call `name`, if there is one."""
+    # Layers and the like are often asked for what they lack, and NumPy has no names for theirs.
+    may_be_numpys = isinstance(owner, type | type(sys))
+    if name and "_" not in name and (may_be_numpys or name[1:] != name[1:].lower()):
         wanted = _meant_by(name)
         for candidate in dir(owner):
             if candidate != name and _squashed(candidate) == wanted:
@@ -40,11 +54,29 @@ def python_name(owner: Any, name: str) -> str | None:
 
 
 def lookup(owner: Any, name: str) -> Any:
-    """The attribute of `owner` that JavaScript calls `name`."""
+    """The attribute of `owner` that others call `name`."""
     if found := python_name(owner, name):
         return getattr(owner, found)
     label = owner.__name__ if isinstance(owner, type | type(sys)) else type(owner).__name__
     raise AttributeError(f"{label!r} has no attribute {name!r}", name=name, obj=owner)
+
+
+@functools.cache
+def _keywords_of(function: Callable[..., Any]) -> dict[str, str]:
+    return {_squashed(name): name for name in inspect.signature(function).parameters}
+
+
+def python_keywords(function: Callable[..., Any], keywords: dict[str, Any]) -> dict[str, Any]:
+    """`keywords`, spelled as the parameters of `function` are."""
+    ours = _keywords_of(function)
+    given_as: dict[str, str] = {}
+    for keyword in keywords:
+        name = keyword if "_" in keyword else ours.get(_squashed(keyword or "_"), keyword)
+        if name in given_as:
+            both = f"{given_as[name]!r} and {keyword!r}, which are one argument"
+            raise TypeError(f"{function.__name__}() got both {both}") from None
+        given_as[name] = keyword
+    return {name: keywords[keyword] for name, keyword in given_as.items()}
 
 
 def javascript_names(cls: type[T]) -> type[T]:
@@ -54,7 +86,7 @@ def javascript_names(cls: type[T]) -> type[T]:
 
 
 class _Alias(property):
-    """A JavaScript spelling that was looked up in advance."""
+    """Another spelling that was looked up in advance."""
 
 
 class HidesAliases(type):
@@ -63,14 +95,14 @@ class HidesAliases(type):
 
 
 def look_up_in_advance(cls: type, irregular: str) -> None:
-    """Add the camelCase of every name in `cls`, and the `irregular` spellings too.
+    """Add every name in `cls` in camelCase and run together, and the `irregular` spellings too.
 
     This is for tensors. A class with a `__getattr__` is slower to give up any attribute at all.
     """
     names = {_squashed(name): name for name in dir(cls) if name[0] != "_"}
-    regular = [_camel_case(name) for name in names.values() if "_" in name]
-    for alias in regular + irregular.split():
-        setattr(cls, alias, _Alias(operator.attrgetter(names[_meant_by(alias)])))
+    for alias in [*map(_camel_case, names.values()), *names, *_RENAMED, *irregular.split()]:
+        if _meant_by(alias) in names and not hasattr(cls, alias):
+            setattr(cls, alias, _Alias(operator.attrgetter(names[_meant_by(alias)])))
 
 
 def javascript_module(name: str) -> None:

@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 _PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
 _COMMANDS = os.path.join(_PACKAGE, "cli", "")
+_FORWARDERS = ("minitf.ops.methods.operators", "minitf.support.dispatch")
 
 
 class Origin(NamedTuple):
@@ -33,8 +34,8 @@ def is_library(frame: FrameType) -> bool:
 
 
 def is_operator(frame: FrameType) -> bool:
-    """Whether `frame` only forwards an operator, such as /, to the op that has a proper name."""
-    return bool(frame.f_globals["__name__"] == "minitf.ops.methods.operators")
+    """Whether `frame` only forwards a call, such as that of /, to the op with a proper name."""
+    return frame.f_globals["__name__"] in _FORWARDERS
 
 
 def origin() -> Origin:

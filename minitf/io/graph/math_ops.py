@@ -9,7 +9,7 @@ from minitf.core.tensor import Tensor
 from minitf.io.graph.attributes import FLAG, FLOAT, choice
 from minitf.io.graph.number_types import COMPLEX, SHORT_FLOATS
 from minitf.io.graph.op import Op, or_more
-from minitf.ops.math import arithmetic, comparison, complex_numbers, unary
+from minitf.ops.math import arithmetic, comparison, complex_numbers, rounding, unary
 from minitf.ops.nn import activations
 from minitf.ops.shape import constructors
 
@@ -21,7 +21,7 @@ def _truncate_mod(a: Tensor, b: Tensor) -> Tensor:
 
 def truncate(x: Tensor) -> Tensor:
     """Round toward zero."""
-    return comparison.where(x < 0, unary.ceil(x), unary.floor(x))
+    return comparison.where(x < 0, rounding.ceil(x), rounding.floor(x))
 
 
 def _are_integers(a: Tensor, b: Tensor) -> bool:
@@ -34,7 +34,7 @@ def truncate_div(a: Tensor, b: Tensor) -> Tensor:
 
 def _floor_div(a: Tensor, b: Tensor) -> Tensor:
     """The quotient of floats is rounded before its floor is taken, so 1 // 0.1 is 10, and not 9."""
-    return a // b if _are_integers(a, b) else unary.floor(a / b)
+    return a // b if _are_integers(a, b) else rounding.floor(a / b)
 
 
 def _div(a: Tensor, b: Tensor) -> Tensor:
@@ -100,7 +100,7 @@ BASIC_MATHS = {
     "Atan": _real(unary.atan),
     "Atan2": Op(arithmetic.atan2, 2),
     "Atanh": _real(unary.atanh),
-    "Ceil": Op(unary.ceil),
+    "Ceil": Op(rounding.ceil),
     "ClipByValue": _real(_clip, 3),
     "Complex": Op(complex_numbers.complex, 2),
     "ComplexAbs": Op(unary.abs),
@@ -110,7 +110,7 @@ BASIC_MATHS = {
     "Erf": Op(unary.erf),
     "Exp": Op(_exp),
     "Expm1": _real(unary.expm1),
-    "Floor": Op(unary.floor),
+    "Floor": Op(rounding.floor),
     "Imag": Op(complex_numbers.imag),
     "Inv": Op(unary.reciprocal),
     "IsFinite": Op(comparison.is_finite),
@@ -125,8 +125,8 @@ BASIC_MATHS = {
     "Reciprocal": Op(unary.reciprocal),
     "Relu": Op(activations.relu),
     "Relu6": Op(activations.relu6),
-    "Rint": Op(unary.round),
-    "Round": Op(unary.round),
+    "Rint": Op(rounding.round),
+    "Round": Op(rounding.round),
     "Rsqrt": _real(unary.rsqrt),
     "Selu": Op(activations.selu),
     "Sigmoid": _real(activations.sigmoid),

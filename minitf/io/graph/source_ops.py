@@ -27,7 +27,7 @@ from minitf.io.graph.attributes import (
 from minitf.io.graph.number_types import widen
 from minitf.io.graph.op import Op, Settings, or_more
 from minitf.ops.allocation import allocating
-from minitf.ops.math import comparison, unary
+from minitf.ops.math import comparison, rounding
 from minitf.ops.nn import activations
 from minitf.ops.random import distributions, sampling
 from minitf.ops.shape import constructors, creation, joining, shapes
@@ -72,7 +72,7 @@ def _fake_quant(
     clipped = activations.clip_by_value(x, float(low), float(high))
     above = clipped - float(low)
     levels = above / float(scale) if divides else above * float(inverse)
-    rounded = unary.floor(levels - float(zero - first) + 0.5) * float(scale)
+    rounded = rounding.floor(levels - float(zero - first) + 0.5) * float(scale)
     return rounded + (clipped - gradients.stop_gradient(clipped))
 
 

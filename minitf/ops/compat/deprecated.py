@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import sys
 import warnings
 
 from minitf.core.convert import TensorLike
 from minitf.core.tensor import Tensor
 from minitf.ops.nn import normalization
+from minitf.support.origin import is_operator
 
 __all__ = [
     "batch_normalization", "batch_normalization2d", "batch_normalization3d",
@@ -17,7 +19,8 @@ __all__ = [
 def _warn(suffix: str) -> None:
     advice = f"use batch_norm{suffix}, whose last arguments are offset, scale, variance_epsilon"
     message = f"batch_normalization{suffix} is deprecated: {advice}"
-    warnings.warn(message, DeprecationWarning, stacklevel=3)
+    is_wrapped = is_operator(sys._getframe(2))  # as the function is, and the method may not be
+    warnings.warn(message, DeprecationWarning, stacklevel=3 + is_wrapped)
 
 
 def batch_normalization(

@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 
 from minitf.core.convert import TensorLike, as_float, as_numeric, as_real
-from minitf.core.dtypes import INTEGERS
 from minitf.core.tensor import Tensor
 from minitf.ops.checks import as_summand
 from minitf.ops.fusion import activation_rule
@@ -13,9 +12,9 @@ from minitf.ops.math.complex_numbers import magnitude
 from minitf.ops.math.elementwise import elementwise
 
 __all__ = [
-    "abs", "acos", "acosh", "asin", "asinh", "atan", "atanh", "ceil", "cos", "cosh", "erf", "exp",
-    "expm1", "floor", "log", "log1p", "neg", "reciprocal", "round", "rsqrt", "sign", "sin", "sinh",
-    "sqrt", "square", "tan", "tanh",
+    "abs", "acos", "acosh", "asin", "asinh", "atan", "atanh", "cos", "cosh", "erf", "exp", "expm1",
+    "log", "log1p", "neg", "reciprocal", "rsqrt", "sign", "sin", "sinh", "sqrt", "square", "tan",
+    "tanh",
 ]  # fmt: skip
 
 _neg = elementwise("neg", lambda dy, y, x: -dy)
@@ -297,37 +296,3 @@ def erf(x: TensorLike) -> Tensor:
     Tensor([0.    , 0.8427], dtype=float32)
     """
     return _erf(as_float(x, "x", "erf"))
-
-
-# Rounding makes steps, which are flat wherever they have a derivative at all: no rule is needed.
-_floor, _ceil, _round = elementwise("floor"), elementwise("ceil"), elementwise("round")
-
-
-def floor(x: TensorLike) -> Tensor:
-    """The nearest whole number at or below x.
-
-    >>> tf.floor([1.5, -1.5])
-    Tensor([ 1., -2.], dtype=float32)
-    """
-    t = as_real(x, "x", "floor")
-    return t.clone() if t.dtype in INTEGERS else _floor(t)
-
-
-def ceil(x: TensorLike) -> Tensor:
-    """The nearest whole number at or above x.
-
-    >>> tf.ceil([1.5, -1.5])
-    Tensor([ 2., -1.], dtype=float32)
-    """
-    t = as_real(x, "x", "ceil")
-    return t.clone() if t.dtype in INTEGERS else _ceil(t)
-
-
-def round(x: TensorLike) -> Tensor:
-    """The nearest whole number. Halves go to the even one.
-
-    >>> tf.round([0.5, 1.5, 2.6])
-    Tensor([0., 2., 3.], dtype=float32)
-    """
-    t = as_real(x, "x", "round")
-    return t.clone() if t.dtype in INTEGERS else _round(t)

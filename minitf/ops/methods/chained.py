@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from minitf.core.convert import TensorLike, as_tensor
 from minitf.core.tensor import Tensor
 from minitf.ops.math import casting, comparison
@@ -16,6 +18,17 @@ def reshape(x: Tensor, shape: int | Sequence[int], *more: int) -> Tensor:
     """`tf.reshape`. The sizes can also be given one by one: `x.reshape(2, 3)`."""
     sizes: Any = (shape, *more) if more else shape
     return shapes.reshape(x, sizes)
+
+
+def transpose(
+    x: Tensor, perm: int | Sequence[int] | None = None, conjugate: int = False, *more: int
+) -> Tensor:
+    """`tf.transpose`. The axes can also be given one by one: `x.transpose(1, 0)`."""
+    if isinstance(perm, int | np.integer) and not isinstance(conjugate, bool | np.bool_):
+        return shapes.transpose(x, (perm, conjugate, *more))
+    if more:
+        raise TypeError("transpose takes its axes in one list or one by one, and not both")
+    return shapes.transpose(x, perm, conjugate)  # type: ignore[arg-type]
 
 
 def reshape_as(x: Tensor, other: TensorLike) -> Tensor:

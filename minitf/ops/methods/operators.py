@@ -1,6 +1,7 @@
 """Python's operators on tensors. Named ops follow TensorFlow.js, but these follow Python.
 
 So `ints + 1` stays an integer, `ints / ints` is a true division, and `ints // 2` rounds down.
+A symbolic tensor on the right gets NotImplemented, so that Python asks it to answer instead.
 """
 
 from __future__ import annotations
@@ -11,22 +12,37 @@ from typing import Any
 import numpy as np
 
 from minitf.core.convert import TensorLike, as_tensor
-from minitf.core.dtypes import INTEGERS, WHOLE, promote
+from minitf.core.dtypes import FLOATS, INTEGERS, WHOLE, promote
 from minitf.core.tensor import Tensor
 from minitf.ops.linalg import products
 from minitf.ops.math import arithmetic, comparison
+from minitf.support.dispatch import Symbolic
 
 
 def _beside(x: Tensor, other: Any, op: str) -> Any:
     """A Python integer beside whole numbers is an integer, not the usual float."""
-    if x.dtype not in WHOLE:
+    if x.dtype in FLOATS or x.dtype not in WHOLE:  # the first is quicker to ask
         return other
     tensor = as_tensor(other, "b", op, None, promote(x.dtype, "int32"))
     return tensor if tensor.dtype in INTEGERS or isinstance(other, Tensor) else other
 
 
+def _apply(
+    op: Callable[[Tensor, Any], Tensor], x: Tensor, other: Any, counts: bool = False
+) -> Tensor:
+    """`op(x, other)`. If it `counts`, whole numbers stay whole."""
+    try:
+        if counts and x.dtype not in FLOATS:
+            return op(x, _beside(x, other, op.__name__))
+        return op(x, other)
+    except TypeError:
+        if not isinstance(other, Symbolic):
+            raise
+    return NotImplemented  # type: ignore[no-any-return]
+
+
 def add(x: Tensor, other: TensorLike) -> Tensor:
-    return arithmetic.add(x, _beside(x, other, "add"))
+    return _apply(arithmetic.add, x, other, counts=True)
 
 
 def radd(x: Tensor, other: TensorLike) -> Tensor:
@@ -34,7 +50,7 @@ def radd(x: Tensor, other: TensorLike) -> Tensor:
 
 
 def sub(x: Tensor, other: TensorLike) -> Tensor:
-    return arithmetic.sub(x, _beside(x, other, "sub"))
+    return _apply(arithmetic.sub, x, other, counts=True)
 
 
 def rsub(x: Tensor, other: TensorLike) -> Tensor:
@@ -42,23 +58,27 @@ def rsub(x: Tensor, other: TensorLike) -> Tensor:
 
 
 def mul(x: Tensor, other: TensorLike) -> Tensor:
-    return arithmetic.mul(x, _beside(x, other, "mul"))
+    return _apply(arithmetic.mul, x, other, counts=True)
 
 
 def rmul(x: Tensor, other: TensorLike) -> Tensor:
     return arithmetic.mul(_beside(x, other, "mul"), x)
 
 
+def _division_for(x: Tensor) -> Callable[[Any, Any], Tensor]:
+    return arithmetic.div if x.dtype in FLOATS or x.dtype not in WHOLE else arithmetic.true_div
+
+
 def truediv(x: Tensor, other: TensorLike) -> Tensor:
-    return (arithmetic.true_div if x.dtype in WHOLE else arithmetic.div)(x, other)
+    return _apply(_division_for(x), x, other)
 
 
 def rtruediv(x: Tensor, other: TensorLike) -> Tensor:
-    return (arithmetic.true_div if x.dtype in WHOLE else arithmetic.div)(other, x)
+    return _division_for(x)(other, x)
 
 
 def floordiv(x: Tensor, other: TensorLike) -> Tensor:
-    return arithmetic.floor_div(x, _beside(x, other, "floor_div"))
+    return _apply(arithmetic.floor_div, x, other, counts=True)
 
 
 def rfloordiv(x: Tensor, other: TensorLike) -> Tensor:
@@ -66,7 +86,7 @@ def rfloordiv(x: Tensor, other: TensorLike) -> Tensor:
 
 
 def mod(x: Tensor, other: TensorLike) -> Tensor:
-    return arithmetic.mod(x, _beside(x, other, "mod"))
+    return _apply(arithmetic.mod, x, other, counts=True)
 
 
 def rmod(x: Tensor, other: TensorLike) -> Tensor:
@@ -78,7 +98,7 @@ def pow(x: Tensor, other: TensorLike) -> Tensor:
         return x.square()  # the commonest power needs no logarithms
     if isinstance(other, int | np.integer) and other < 0:
         return arithmetic.pow(x, other)  # a fraction, as 2 ** -1 is in Python
-    return arithmetic.pow(x, _beside(x, other, "pow"))
+    return _apply(arithmetic.pow, x, other, counts=True)
 
 
 def rpow(x: Tensor, other: TensorLike) -> Tensor:
@@ -86,7 +106,7 @@ def rpow(x: Tensor, other: TensorLike) -> Tensor:
 
 
 def matmul(x: Tensor, other: TensorLike) -> Tensor:
-    return products.matmul(x, _beside(x, other, "matmul"))
+    return _apply(products.matmul, x, other, counts=True)
 
 
 def rmatmul(x: Tensor, other: TensorLike) -> Tensor:
@@ -96,7 +116,7 @@ def rmatmul(x: Tensor, other: TensorLike) -> Tensor:
 def _equality(compare: Callable[[Tensor, Any], Tensor], x: Tensor, other: Any) -> Tensor:
     """Python falls back on identity for what is not data at all, such as `x == None`."""
     is_data = isinstance(other, int | float | complex | str | list | tuple | range)
-    if not (is_data or hasattr(other, "__array__")):
+    if not (is_data or hasattr(other, "__array__")) or isinstance(other, Symbolic):
         return NotImplemented  # type: ignore[no-any-return]
     return compare(x, other)
 
@@ -110,33 +130,36 @@ def ne(x: Tensor, other: object) -> Tensor:
 
 
 def lt(x: Tensor, other: TensorLike) -> Tensor:
-    return comparison.less(x, other)
+    return _apply(comparison.less, x, other)
 
 
 def le(x: Tensor, other: TensorLike) -> Tensor:
-    return comparison.less_equal(x, other)
+    return _apply(comparison.less_equal, x, other)
 
 
 def gt(x: Tensor, other: TensorLike) -> Tensor:
-    return comparison.greater(x, other)
+    return _apply(comparison.greater, x, other)
 
 
 def ge(x: Tensor, other: TensorLike) -> Tensor:
-    return comparison.greater_equal(x, other)
+    return _apply(comparison.greater_equal, x, other)
 
 
 def and_(x: Tensor, other: TensorLike) -> Tensor:
-    return (comparison.bitwise_and if x.dtype in INTEGERS else comparison.logical_and)(x, other)
+    op = comparison.bitwise_and if x.dtype in INTEGERS else comparison.logical_and
+    return _apply(op, x, other)
 
 
 def or_(x: Tensor, other: TensorLike) -> Tensor:
     if x.dtype in INTEGERS:
         return x + other - (x & other)  # the sum counts each shared bit twice
-    return comparison.logical_or(x, other)
+    return _apply(comparison.logical_or, x, other)
 
 
 def xor(x: Tensor, other: TensorLike) -> Tensor:
-    return (x | other) - (x & other) if x.dtype in INTEGERS else comparison.logical_xor(x, other)
+    if x.dtype in INTEGERS:
+        return (x | other) - (x & other)
+    return _apply(comparison.logical_xor, x, other)
 
 
 def invert(x: Tensor) -> Tensor:

@@ -115,19 +115,27 @@ def _counting(count: int, op: str) -> Any:
         return np.arange(count, dtype=np.float64)
 
 
-def range(start: float, stop: float, step: float = 1, dtype: str | None = None) -> Tensor:
+def range(
+    start: float, stop: float | None = None, step: float = 1, dtype: str | None = None
+) -> Tensor:
     """From `start` up to but not including `stop`. A step of 1 counts down if `stop` is lower.
 
+    One number alone is where to stop, counting from 0.
+
+    >>> tf.range(3)
+    Tensor([0., 1., 2.], dtype=float32)
     >>> tf.range(0, 7, 2)
     Tensor([0., 2., 4., 6.], dtype=float32)
     >>> tf.range(3, 0, dtype="int32")
     Tensor([3, 2, 1], dtype=int32)
     """
+    may_turn = stop is not None  # range(-3) is empty, as Python's is
+    start, stop = (0, start) if stop is None else (start, stop)
     given = {"start": start, "stop": stop, "step": step}
     start, stop, step = (as_exact_number(value, name, "range") for name, value in given.items())
     if step == 0 or not all(map(math.isfinite, (start, stop, step))):
         raise bad_argument("range", "step", "get from start to stop in finitely many steps", given)
-    if step == 1 and stop < start:
+    if may_turn and step == 1 and stop < start:
         step = -1
     dtype = dtype_or_float(dtype, "range")
     if dtype == "int64" and start % 1 == stop % 1 == step % 1 == 0:

@@ -19,8 +19,8 @@ from minitf.ops.checks import of_rank, stretches_to
 from minitf.ops.math import complex_numbers
 
 __all__ = [
-    "broadcast_args", "broadcast_to", "ensure_shape", "expand_dims", "reshape", "squeeze", "tile",
-    "transpose",
+    "broadcast_args", "broadcast_to", "ensure_shape", "expand_dims", "reshape", "squeeze",
+    "swap_axes", "tile", "transpose",
 ]  # fmt: skip
 
 
@@ -122,6 +122,18 @@ def transpose(x: TensorLike, perm: Sequence[int] | None = None, conjugate: bool 
     if as_flag(conjugate, "conjugate", "transpose"):
         t = complex_numbers.conjugate(t)
     return _transpose(t, perm=order)
+
+
+def swap_axes(x: TensorLike, axis1: int, axis2: int) -> Tensor:
+    """Exchange two axes. `x.mT` does so with the last two, which transposes each matrix.
+
+    >>> tf.swap_axes(tf.ones([2, 3, 4]), 0, -1).shape
+    (4, 3, 2)
+    """
+    op = "swap_axes"
+    t = as_tensor(x, "x", op)
+    a, b = as_axis(axis1, t.rank, op, "axis1"), as_axis(axis2, t.rank, op, "axis2")
+    return _transpose(t, perm=tuple([{a: b, b: a}.get(axis, axis) for axis in range(t.rank)]))
 
 
 def move_axis(x: Tensor, source: int, destination: int) -> Tensor:
