@@ -1,4 +1,4 @@
-"""Files in TensorFlow.js's format. For whole models, see `tf.load_model` and `Model.save`."""
+"""Files of named tensors. For whole models, see `tf.load_model` and `Model.save`."""
 
 from minitf.io.dictionaries import load_weights as load_weights
 from minitf.io.dictionaries import save_weights as save_weights

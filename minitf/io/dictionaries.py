@@ -1,9 +1,10 @@
-"""A plain dict of tensors, saved as a model's weights are."""
+"""A plain dict of tensors, saved as safetensors or as a model's weights are."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
 
+from minitf.core.arguments import as_flag
 from minitf.core.convert import TensorLike, as_tensor
 from minitf.core.errors import bad_argument, describe
 from minitf.core.scopes import pause_recording
@@ -14,6 +15,8 @@ from minitf.io.files.reading import read
 from minitf.io.files.sources import MODEL_FILE, opened
 from minitf.io.files.writing import write
 from minitf.io.paths import PathLike, as_path
+from minitf.io.safetensors.reading import SUFFIX, is_safetensors, main_file, read_tensors
+from minitf.io.safetensors.writing import write_tensors
 
 WEIGHTS_FILE = "weights.json"  # not model.json, which would replace a model in the same folder
 
@@ -23,7 +26,8 @@ def save_weights(
 ) -> None:
     """Write named tensors of any dtype to a folder, as weights.json and its shards.
 
-    `quantize` stores floats as "uint8", "uint16" or "float16". If saving fails, what was saved
+    A path that ends in ".safetensors" gets one file in that format instead. `quantize` stores
+    floats as "float16" or, in a folder, as "uint8" or "uint16". If saving fails, what was saved
     there before is still whole.
 
     >>> import tempfile
@@ -37,22 +41,38 @@ def save_weights(
     if not isinstance(weights, Mapping) or not all(isinstance(name, str) for name in weights):
         raise bad_argument(op, "weights", "map names to tensors", describe(weights), TypeError)
     with pause_recording():
+        if path.suffix.lower() == SUFFIX and not path.is_dir():
+            if quantize not in (None, "float16"):
+                raise bad_argument(op, "quantize", "be 'float16', for safetensors", repr(quantize))
+            write_tensors(path, weights, halve=quantize == "float16")
+            return
         tensors = {name: as_tensor(value, name, op) for name, value in weights.items()}
         with blaming(f"cannot save to {path}"):
             write(path, WEIGHTS_FILE, {}, [encode(*pair, quantize) for pair in tensors.items()])
 
 
-def load_weights(path: PathLike) -> dict[str, Tensor]:
-    """The tensors that `save_weights` wrote, or any model's weights: from JSON, a folder or a zip.
+def load_weights(path: PathLike, mmap: bool | None = None) -> dict[str, Tensor]:
+    """The tensors in a safetensors file or index, or in a weights.json or any model.json.
+
+    `path` can also be their folder, or a zip of the last two. Narrow dtypes, such as bfloat16,
+    widen. With `mmap`, safetensors stay in the file until they are used, so no program may write
+    into it meanwhile. By default, only those over `tf.io.limits.MAX_WEIGHT_BYTES` are mapped.
 
     >>> import tempfile
     >>> with tempfile.TemporaryDirectory() as folder:
-    ...     tf.io.save_weights({"steps": np.arange(3, dtype="int64")}, folder)
-    ...     tf.io.load_weights(folder)
+    ...     tf.io.save_weights({"steps": np.arange(3, dtype="int64")}, f"{folder}/a.safetensors")
+    ...     tf.io.load_weights(f"{folder}/a.safetensors")
     {'steps': Tensor([0, 1, 2], dtype=int64)}
     """
-    found = opened(as_path(path, "path", "load_weights"), WEIGHTS_FILE, MODEL_FILE)
-    with found as source, blaming(source.label):
+    path = as_path(path, "path", "load_weights")
+    mmap = None if mmap is None else as_flag(mmap, "mmap", "load_weights")
+    if path.is_dir() and not any((path / name).exists() for name in (WEIGHTS_FILE, MODEL_FILE)):
+        path = main_file(path) or path
+    if is_safetensors(path):
+        return read_tensors(path, mmap)
+    with opened(path, WEIGHTS_FILE, MODEL_FILE) as source, blaming(source.label):
+        if mmap:
+            raise ValueError("only safetensors can be mapped")
         document, weights = read(source)
         field(document, "weightsManifest", list, "the file")
         return weights.model

@@ -21,16 +21,26 @@ _KINDS = {
 }  # fmt: skip
 
 
-def parse(data: bytes) -> dict[str, Any]:
+def parse(data: bytes, unique_keys: bool = False) -> dict[str, Any]:
+    as_object = _without_repeats if unique_keys else None
     try:
         text = data.decode(json.detect_encoding(data), "surrogatepass")  # which sees past a BOM
         too_deep = _depth(text) > limits.MAX_JSON_DEPTH
-        document = None if too_deep else json.loads(text)
+        document = None if too_deep else json.loads(text, object_pairs_hook=as_object)
     except ValueError as error:
         raise ValueError(f"not valid JSON: {error}") from None
     if too_deep:
         raise ValueError(f"the JSON is nested more than {limits.MAX_JSON_DEPTH} deep")
     return dict(expect(document, dict, "the JSON"))
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    record = {}
+    for key, value in pairs:
+        if key in record:
+            raise ValueError(f"the key {reprlib.repr(key)} appears twice")
+        record[key] = value
+    return record
 
 
 def _depth(text: str) -> int:

@@ -18,7 +18,7 @@ from minitf.core.variable import Variable
 from minitf.layers.base.context import context
 from minitf.layers.settings import constraints, initializers, regularizers
 
-_CONTAINERS = (list, tuple, collections.deque, Mapping)
+CONTAINERS = (list, tuple, collections.deque, Mapping)
 _ONLY_FOR_BUILDING = re.compile(
     r"name|built|batch_input_shape|use_bias|units"
     r"|(?!activity).*_(initializer|regularizer|constraint)"
@@ -107,7 +107,7 @@ class Weighted:
         while pending:
             if isinstance(value := pending.pop(), Weighted | Variable):
                 yield value
-            elif isinstance(value, _CONTAINERS) and id(value) not in opened:
+            elif isinstance(value, CONTAINERS) and id(value) not in opened:
                 opened.add(id(value))
                 pending += list(value.values() if isinstance(value, Mapping) else value)[::-1]
 

@@ -1,0 +1,155 @@
+"""A model's weights alone, each named by its path from the model, such as `blocks.0.dense.kernel`.
+
+Names like `dense_2` depend on what else the process has made. Paths depend only on the model.
+"""
+
+from __future__ import annotations
+
+import enum
+import heapq
+import itertools
+import numbers
+from collections.abc import Container, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from minitf.core.dtypes import FLOATS
+from minitf.core.errors import bad_argument
+from minitf.core.scopes import pause_recording
+from minitf.core.variable import DEFAULT_NAME, Variable
+from minitf.io.files.documents import listed
+from minitf.io.paths import PathLike, as_path
+from minitf.io.safetensors.header import Entry
+from minitf.io.safetensors.reading import opened_shards
+from minitf.io.safetensors.writing import write_tensors
+from minitf.layers.base.layer import Layer
+from minitf.layers.base.weights import CONTAINERS, Weighted
+from minitf.layers.models.network import Network
+
+_OTHER_FORMATS = (".h5", ".hdf5", ".keras", ".json", ".npz", ".pt", ".pth", ".zip")
+_HOW_TO_BUILD = "Call the model on a batch first, which makes its weights"
+_MOST_SHOWN = 8
+
+
+def save_model_weights(model: Network, path: PathLike) -> None:
+    file, variables = _as_file(path, "save_weights"), _variables(_parts_by_path(model))
+    if _is_unbuilt(model):
+        raise ValueError(f"save_weights: {model.name!r} is not built. {_HOW_TO_BUILD}")
+    with pause_recording():
+        write_tensors(file, variables)
+
+
+def load_model_weights(model: Network, path: PathLike) -> None:
+    file, parts = _as_file(path, "load_weights"), _parts_by_path(model)
+    if not file.is_file():
+        raise FileNotFoundError(f"{file}: there is no such file")
+    variables = _variables(parts)
+    with opened_shards(file) as shards, pause_recording():
+        entries = {name: shard.entries[name] for name, shard in shards.items()}
+        if faults := _faults(parts, variables, entries):
+            rest = [f"and {len(faults) - _MOST_SHOWN} more"] if faults[_MOST_SHOWN:] else []
+            lines = "\n  ".join(faults[:_MOST_SHOWN] + rest)
+            raise ValueError(f"{file} does not fit {model.name!r}, which is unchanged:\n  {lines}")
+        # Never mapped: the model must not depend on what becomes of the file.
+        values = {v: shards[name].tensor(name).cast(v.dtype) for name, v in variables.items()}
+        model.set_weights([values[variable] for variable in model.weights])
+
+
+def _as_file(path: PathLike, op: str) -> Path:
+    file = as_path(path, "path", op)
+    is_index = op == "load_weights" and file.name.endswith(".safetensors.index.json")
+    if file.is_dir() or (file.suffix.lower() in _OTHER_FORMATS and not is_index):
+        must = "name a .safetensors file (for a whole model, see model.save and tf.load_model)"
+        raise bad_argument(op, "path", must, repr(str(file)))
+    return file
+
+
+def _is_unbuilt(model: Network) -> bool:
+    """A layer that is never used stays unbuilt, and so does a model that is used in parts."""
+    built = [part.built for part in model._family() if isinstance(part, Layer)]
+    return (len(built) > 1 and not any(built)) if model.weights else not all(built)
+
+
+def _faults(
+    parts: Mapping[str, Any], variables: Mapping[str, Variable], entries: Mapping[str, Entry]
+) -> list[str]:
+    faults, spare = [], [name for name in entries if name not in variables]
+    unbuilt = {path for path, part in parts.items() if isinstance(part, Layer) and not part.built}
+    if waiting := [name for name in spare if name.rpartition(".")[0] in unbuilt]:
+        faults.append(f"the layers of {listed(waiting, 3)} are not built. {_HOW_TO_BUILD}")
+    for name, variable in variables.items():
+        ours, entry = f"{variable.dtype} {variable.shape}", entries.get(name)
+        if entry is None:
+            faults.append(f"{name!r} is {ours} in the model, and not in the file")
+        elif entry.shape != variable.shape or not _converts(entry.dtype, variable.dtype):
+            faults.append(f"{name!r} is {ours} in the model, and {_shown(entry)} in the file")
+    return faults + [
+        f"{x!r} is {_shown(entries[x])} in the file, and not in the model" for x in spare
+    ]
+
+
+def _converts(saved: str, wanted: str) -> bool:
+    return saved == wanted or {saved, wanted} == {*FLOATS} or (saved, wanted) == ("int32", "int64")
+
+
+def _shown(entry: Entry) -> str:
+    return f"{entry.dtype} {entry.shape}"
+
+
+def _variables(parts: Mapping[str, Any]) -> dict[str, Variable]:
+    return {path: part for path, part in parts.items() if isinstance(part, Variable)}
+
+
+def _parts_by_path(model: Network) -> dict[str, Any]:
+    """Each layer, container and variable within, once.
+
+    What is shared goes by its best path: the one through the fewest private attributes, then the
+    shortest, then the first in the alphabet. So the order of assignments does not matter.
+    """
+    automatic = {x.name for x in model._family() if isinstance(x, Layer) and x._was_named_here}
+    found: dict[str, Any] = {}
+    seen, arrivals = set(), itertools.count()
+    pending: list[tuple[int, int, tuple[str, ...], int, Any]] = [(0, 0, (), 0, model)]
+    while pending:
+        private, length, path, _, part = heapq.heappop(pending)
+        if id(part) in seen:
+            continue
+        seen.add(id(part))
+        found[".".join(path)] = part
+        for step, child in _children(part, automatic):
+            if isinstance(child, (Weighted, Variable, *CONTAINERS)):
+                rank = private + step.startswith("_"), length + 1
+                heapq.heappush(pending, (*rank, (*path, step), next(arrivals), child))
+    # `add_weight` also keeps a weight that was never put in an attribute.
+    for name, layer in list(found.items()):
+        if isinstance(layer, Weighted):
+            loose = [variable for variable in layer._own_weights if id(variable) not in seen]
+            seen.update(map(id, loose))
+            found |= {f"{name}.#{i}".removeprefix("."): v for i, v in enumerate(loose)}
+    return found
+
+
+def _children(part: Any, automatic: Container[str]) -> Iterator[tuple[str, Any]]:
+    if isinstance(part, Weighted):
+        held = {name: value for name, value in vars(part).items() if name not in part._not_parts}
+        if isinstance(part, Network):
+            held["layers"] = held.pop("_layers")
+        part, automatic = held, ()  # an attribute may happen to be called `dense_1`
+    if isinstance(part, Mapping):
+        positions = itertools.count()
+        for key, value in part.items():
+            if not _is_lasting(key, automatic):
+                yield f"[{next(positions)}]", value
+            else:  # quoted unless it is a word, so that no two paths read alike
+                yield key if type(key) is str and key.isidentifier() else repr(key), value
+    elif isinstance(part, CONTAINERS):
+        yield from ((str(position), value) for position, value in enumerate(part))
+
+
+def _is_lasting(key: Any, automatic: Container[str]) -> bool:
+    """Whether a key prints the same in every process, which `layer.name` may not."""
+    if isinstance(key, tuple):
+        return all(_is_lasting(item, automatic) for item in key)
+    if isinstance(key, str):
+        return not any(name in automatic or DEFAULT_NAME.fullmatch(name) for name in key.split("/"))
+    return isinstance(key, bytes | numbers.Number | enum.Enum | None)
