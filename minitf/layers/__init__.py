@@ -2,15 +2,20 @@
 
 from minitf.layers.base.layer import Layer as Layer
 from minitf.layers.catalog.affine import Dense as Dense
+from minitf.layers.catalog.attention import Attention as Attention
 from minitf.layers.catalog.cells import GRUCell as GRUCell
 from minitf.layers.catalog.cells import LSTMCell as LSTMCell
 from minitf.layers.catalog.cells import SimpleRNNCell as SimpleRNNCell
+from minitf.layers.catalog.conv_lstm import ConvLSTM2D as ConvLSTM2D
+from minitf.layers.catalog.conv_lstm import ConvLSTM2DCell as ConvLSTM2DCell
 from minitf.layers.catalog.convolutional import Conv1D as Conv1D
 from minitf.layers.catalog.convolutional import Conv2D as Conv2D
 from minitf.layers.catalog.convolutional import Conv3D as Conv3D
 from minitf.layers.catalog.depthwise import DepthwiseConv2D as DepthwiseConv2D
+from minitf.layers.catalog.depthwise import SeparableConv1D as SeparableConv1D
 from minitf.layers.catalog.depthwise import SeparableConv2D as SeparableConv2D
 from minitf.layers.catalog.dot_product import Dot as Dot
+from minitf.layers.catalog.einsum_dense import EinsumDense as EinsumDense
 from minitf.layers.catalog.merging import Add as Add
 from minitf.layers.catalog.merging import Average as Average
 from minitf.layers.catalog.merging import Concatenate as Concatenate
@@ -18,6 +23,7 @@ from minitf.layers.catalog.merging import Maximum as Maximum
 from minitf.layers.catalog.merging import Minimum as Minimum
 from minitf.layers.catalog.merging import Multiply as Multiply
 from minitf.layers.catalog.merging import Subtract as Subtract
+from minitf.layers.catalog.multi_head import MultiHeadAttention as MultiHeadAttention
 from minitf.layers.catalog.noise import AlphaDropout as AlphaDropout
 from minitf.layers.catalog.noise import Dropout as Dropout
 from minitf.layers.catalog.noise import GaussianDropout as GaussianDropout
@@ -32,7 +38,9 @@ from minitf.layers.catalog.nonlinear import ReLU as ReLU
 from minitf.layers.catalog.nonlinear import Softmax as Softmax
 from minitf.layers.catalog.nonlinear import ThresholdedReLU as ThresholdedReLU
 from minitf.layers.catalog.normalization import BatchNormalization as BatchNormalization
+from minitf.layers.catalog.normalization import GroupNormalization as GroupNormalization
 from minitf.layers.catalog.normalization import LayerNormalization as LayerNormalization
+from minitf.layers.catalog.normalization import RMSNormalization as RMSNormalization
 from minitf.layers.catalog.padding_cropping import Cropping1D as Cropping1D
 from minitf.layers.catalog.padding_cropping import Cropping2D as Cropping2D
 from minitf.layers.catalog.padding_cropping import UpSampling1D as UpSampling1D
@@ -54,6 +62,7 @@ from minitf.layers.catalog.recurrent import LSTM as LSTM
 from minitf.layers.catalog.recurrent import RNN as RNN
 from minitf.layers.catalog.recurrent import SimpleRNN as SimpleRNN
 from minitf.layers.catalog.reshaping import Flatten as Flatten
+from minitf.layers.catalog.reshaping import Identity as Identity
 from minitf.layers.catalog.reshaping import Permute as Permute
 from minitf.layers.catalog.reshaping import RepeatVector as RepeatVector
 from minitf.layers.catalog.reshaping import Rescaling as Rescaling
@@ -68,11 +77,22 @@ from minitf.layers.catalog.wrappers import Bidirectional as Bidirectional
 from minitf.layers.catalog.wrappers import TimeDistributed as TimeDistributed
 from minitf.layers.models.network import InputLayer as InputLayer
 from minitf.layers.models.network import input as input
+from minitf.layers.preprocessing.augmentation import RandomFlip as RandomFlip
+from minitf.layers.preprocessing.augmentation import RandomRotation as RandomRotation
+from minitf.layers.preprocessing.augmentation import RandomTranslation as RandomTranslation
+from minitf.layers.preprocessing.augmentation import RandomZoom as RandomZoom
+from minitf.layers.preprocessing.images import CenterCrop as CenterCrop
+from minitf.layers.preprocessing.images import Resizing as Resizing
 from minitf.support.javascript import javascript_module as _javascript_module
 from minitf.support.lazy import hide_modules as _hide_modules
 
 input_layer = InputLayer
 dense = Dense
+einsum_dense = EinsumDense
+identity = Identity
+
+attention = Attention
+multi_head_attention = MultiHeadAttention
 
 activation = Activation
 relu = ReLU
@@ -84,6 +104,8 @@ softmax = Softmax
 
 batch_normalization = BatchNormalization
 layer_normalization = LayerNormalization
+group_normalization = GroupNormalization
+rms_normalization = RMSNormalization
 
 dropout = Dropout
 spatial_dropout1d = SpatialDropout1D
@@ -114,6 +136,7 @@ conv2d_transpose = Conv2DTranspose
 conv3d_transpose = Conv3DTranspose
 
 depthwise_conv2d = DepthwiseConv2D
+separable_conv1d = SeparableConv1D
 separable_conv2d = SeparableConv2D
 
 zero_padding1d = ZeroPadding1D
@@ -141,14 +164,23 @@ rnn = RNN
 simple_rnn = SimpleRNN
 lstm = LSTM
 gru = GRU
+conv_lstm2d = ConvLSTM2D
 
 simple_rnn_cell = SimpleRNNCell
 lstm_cell = LSTMCell
 gru_cell = GRUCell
+conv_lstm2d_cell = ConvLSTM2DCell
 stacked_rnn_cells = StackedRNNCells
 
 bidirectional = Bidirectional
 time_distributed = TimeDistributed
+
+resizing = Resizing
+center_crop = CenterCrop
+random_flip = RandomFlip
+random_rotation = RandomRotation
+random_zoom = RandomZoom
+random_translation = RandomTranslation
 
 _hide_modules(__name__)
 _javascript_module(__name__)

@@ -69,7 +69,7 @@ THEIRS_HERE = {
 QUANTIZED = {f"convolutional-{dtype}": dtype for dtype in ("uint8", "uint16", "float16")}
 
 
-class Resizing(tf.layers.Layer):
+class RandomWidth(tf.layers.Layer):
     def call(self, x):
         return x * 2
 
@@ -88,7 +88,7 @@ def alone(layer):
 
 
 BY_HAND = {
-    "layer-of-its-name": lambda: alone(Resizing()),
+    "layer-of-its-name": lambda: alone(RandomWidth()),
     "function-of-its-name": lambda: alone(tf.layers.dense(2, hardSigmoid)),
     "keyword": with_dropout_always,
 }

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from minitf import layers
+from minitf.core.dtypes import FLOATS
 from minitf.io.layered.keras_config import Writer, objects_in
 from minitf.io.layered.mask_flow import Arrival, arrivals, recurrent_in
 from minitf.io.layered.portability import gets_another_mask, miscomputes
@@ -66,6 +67,13 @@ def _difference(call: Arrival, writer: Writer, is_given_mask: bool) -> str | Non
         if gets_another_mask(call):
             return "TensorFlow.js gives it another mask than that of its input"
         return (fault := miscomputes(layer)) and f"TensorFlow.js {fault}"
+    if isinstance(layer, layers.Resizing) and layer.interpolation.startswith(
+        ("bicubic", "lanczos")
+    ):
+        if call.inputs[0].dtype not in FLOATS and writer.is_keras3:
+            return "Keras 3 clips what it makes of integers to the range of their type"
+        if (writer.backend, layer.interpolation, layer.antialias) == ("torch", "bicubic", False):
+            return "Keras on torch has another bicubic filter"
     if is_given_mask and not call.here and not any(x.here for x in call.inputs):
         return "it is given a mask that its input does not have"
     if not call.here:

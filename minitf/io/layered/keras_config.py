@@ -14,16 +14,18 @@ HARMLESS = {
     "autocast": True, "data_format": "channels_last", "dilation_rate": 1, "groups": 1,
     "keepdims": False, "optional": False, "ragged": False, "renorm": False, "rms_scaling": False,
     "sparse": False, "synchronized": False, "time_major": False, "zero_output_for_mask": False,
-    "num_constants": 0, "enable_caching_device": False, "lora_rank": 0,
+    "num_constants": 0, "enable_caching_device": False, "lora_rank": 0, "causal": False,
 }  # fmt: skip
 
 # Settings that choose among ways to compute the same thing, or belong to an option that is off.
 _IRRELEVANT = {
     "implementation", "unroll", "fused", "use_cudnn", "renorm_momentum", "renorm_clipping",
-    "robust_masking",
+    "robust_masking", "softmax_robust_masking", "bounding_box_format",
 }  # fmt: skip
 # Keras 2 saves these for a depthwise or separable convolution, which has no plain kernel.
 _KERNEL_SETTINGS = {"kernel_initializer", "kernel_regularizer", "kernel_constraint"}
+# Keras 2 saves these for attention, and the model's graph gives them again.
+_SHAPES_OF_CALL = {"query_shape", "key_shape", "value_shape"}
 _OF_EVERY_LAYER = {"name", "trainable", "dtype", "batch_input_shape"}
 
 # These are computed in the nearest dtype that both we and TensorFlow.js have.
@@ -35,7 +37,8 @@ _NEAREST_DTYPE = dict.fromkeys(
 # Settings that no other library has, at the values that our files leave unsaid.
 UNSAID = {
     "ignore_mask": False, "keep_mask": True, "mask_mode": "all", "step_by_step": False,
-    "unbiased": False, "zero_leading_output": False,
+    "unbiased": False, "zero_leading_output": False, "as_tensorflow_js": False,
+    "round_integers": False, "zero_masked_rows": True,
 }  # fmt: skip
 # Before a class's name, this has TensorFlow.js refuse a layer that it would get wrong.
 OURS_ALONE = "minitf>"
@@ -128,6 +131,12 @@ def _as_in_keras(kind: str, config: dict[str, Any], keras: Writer) -> dict[str, 
         return {"ignore_mask": True}
     if kind == "Rescaling":
         return {"keep_mask": keras.is_keras3}
+    if kind == "Resizing":
+        return {"round_integers": keras.is_keras3}
+    if kind == "RMSNormalization":
+        return {"keep_mask": False}
+    if kind == "ConvLSTM2D":
+        return {"zero_leading_output": not keras.repeats_first_state}
     if kind == "Softmax":
         return {"zero_output_for_mask": keras.version >= (3, 10)}
     if kind in _MERGES:
@@ -153,6 +162,8 @@ def _zeroing_its_sequence(record: Any) -> Any:
 def _as_in_tensorflow_js(kind: str) -> dict[str, Any]:
     if kind in ("BatchNormalization", "GlobalAveragePooling1D", "GlobalAveragePooling2D"):
         return {"ignore_mask": True}
+    if kind in ("Resizing", "CenterCrop"):
+        return {"as_tensorflow_js": True}
     if kind == "DepthwiseConv2D":
         return {"dilation_rate": 1}  # it saves the rate that it was given, and never uses it
     return {}
@@ -162,6 +173,8 @@ def does_nothing(kind: str, key: str, value: Any) -> bool:
     """Whether a layer that lacks this setting computes just what one that had it would."""
     if value is None or key in _IRRELEVANT:
         return True
+    if key in _SHAPES_OF_CALL:
+        return kind == "MultiHeadAttention"
     if key in _KERNEL_SETTINGS:
         return kind.startswith(("Depthwise", "Separable"))
     values = value if isinstance(value, list) else [value]

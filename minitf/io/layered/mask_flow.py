@@ -36,6 +36,7 @@ class MaskedTensor(NamedTuple):
     shape: PartialShape
     here: Mask | None = None
     there: Mask | None = None
+    dtype: str = "float32"
 
 
 class Arrival(NamedTuple):
@@ -79,7 +80,7 @@ class _Flow:
         done: dict[Connection, list[MaskedTensor]] = {}
         for y in _in_its_order(model):
             call = y._connection
-            given = [known[x] for x in as_list(call.inputs)]
+            given = [known[x]._replace(dtype=x.dtype) for x in as_list(call.inputs)]
             if any(x.there for x in given):
                 latest["mask"] = given[0].there
             if call not in done:
@@ -125,7 +126,7 @@ class _Flow:
     ) -> list[Mask | None]:
         """Our mask for each output. The layer within sees every step as an example."""
         folded = x.here and _unlike_any((None, *x.here.shape[2:]))
-        step = MaskedTensor(object(), (None, *x.shape[2:]), folded)
+        step = MaskedTensor(object(), (None, *x.shape[2:]), folded, dtype=x.dtype)
         shapes = [(None, *shape[2:]) for shape in shapes]
         masks: list[Mask | None] = []
         for y in self._call(model, layer.layer, [step], {}, shapes, latest):

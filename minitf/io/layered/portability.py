@@ -46,6 +46,10 @@ def _is_ours(thing: Any) -> bool:
 def _has_setting_it_misreads(layer: Any) -> bool:
     if not _is_ours(layer):
         return type(layer).__name__ in ITS_OWN_LAYERS
+    if isinstance(layer, layers.Resizing | layers.CenterCrop):
+        return True  # its own read other pixels, and misstate their shapes
+    if isinstance(layer, layers.Identity):
+        return True  # there it is the name of an initializer
     if any(getattr(layer, name, value) != value for name, value in _ASSUMED.items()):
         return True
     for holder in (layer, getattr(layer, "cell", None)):

@@ -16,7 +16,7 @@ from minitf.layers.base.symbolic import as_list
 from minitf.layers.base.weights import configured_weight
 from minitf.layers.catalog.affine import Affine
 from minitf.layers.catalog.noise import as_rate
-from minitf.layers.catalog.unrolling import CellStep, RNNCell, require_states, state_shapes
+from minitf.layers.catalog.unrolling import CellStep, RNNCell, require_states
 from minitf.layers.settings import activations, constraints, initializers, regularizers
 from minitf.ops.nn.dropout import dropout as drop
 from minitf.ops.shape.creation import ones
@@ -30,6 +30,7 @@ class KernelCell(Affine, RNNCell):
     """
 
     _blocks = 1
+    _window: tuple[int, ...] = ()  # the first axes of the kernels, in a cell that convolves
 
     def __init__(
         self,
@@ -59,9 +60,10 @@ class KernelCell(Affine, RNNCell):
     def build(self, input_shape: Any) -> None:
         shape = each_shape(input_shape)[0]
         width = self._blocks * self.units
-        self.kernel = configured_weight(self, "kernel", [known_size(self, shape, rank=2), width])
+        features = known_size(self, shape, self._feature_axis, self._step_rank)
+        self.kernel = configured_weight(self, "kernel", [*self._window, features, width])
         self.recurrent_kernel = configured_weight(
-            self, "recurrent_kernel", [self.units, width], "recurrent"
+            self, "recurrent_kernel", [*self._window, self.units, width], "recurrent"
         )
         self._add_bias(width)
 
@@ -85,9 +87,9 @@ class KernelCell(Affine, RNNCell):
         # Dropout silences the same features at every step: fresh noise would drown the memory.
         batch, kept, weights = x.shape[0], None, self._step_weights()
         if training and self.dropout:
-            x = x * self._noise([batch, 1, x.shape[2]], self.dropout)
+            x = x * self._noise([batch, 1, *x.shape[2:]], self.dropout)
         if training and self.recurrent_dropout:
-            kept = self._noise([batch, self.units], self.recurrent_dropout)
+            kept = self._noise(self._output_shape((batch, *x.shape[2:])), self.recurrent_dropout)
 
         def step(projected: Tensor, states: list[Tensor]) -> tuple[Tensor, list[Tensor]]:
             h = states[0] if kept is None else states[0] * kept
@@ -96,7 +98,7 @@ class KernelCell(Affine, RNNCell):
 
         return self._project(x), step
 
-    def _noise(self, shape: list[int], rate: float) -> Tensor:
+    def _noise(self, shape: Any, rate: float) -> Tensor:
         seed = None
         if seeds := self._seeds:  # remembered, for a checkpointed call that runs again
             seed = remembered(("seed", self), lambda: int(seeds.integers(2**31)))
@@ -104,7 +106,7 @@ class KernelCell(Affine, RNNCell):
 
     def call(self, inputs: list[Tensor], training: bool = False) -> list[Tensor]:
         x, *states = as_list(inputs)
-        require_states(self.name, states, state_shapes(self, x.shape[0]), "states")
+        require_states(self.name, states, self._state_shapes(x.shape), "states")
         projected, step = self._begin(x.expand_dims(1), training)
         output, states = step(projected[:, 0], states)
         return [output, *states]
@@ -183,11 +185,14 @@ class LSTMCell(GatedCell):
             "bias", [size], None, initializer, self.bias_regularizer, True, self.bias_constraint
         )
 
+    def _recall(self, h: Tensor, recurrent_kernel: Tensor) -> Tensor:
+        return h @ recurrent_kernel
+
     def _advance(
         self, projected: Tensor, h: Tensor, states: list[Tensor], weights: list[Tensor]
     ) -> list[Tensor]:
-        (recurrent_kernel,) = weights
-        admit, retain, candidate, reveal = (projected + h @ recurrent_kernel).split(4, 1)
+        blocks = projected + self._recall(h, *weights)
+        admit, retain, candidate, reveal = blocks.split(4, self._feature_axis)
         gate = self.recurrent_activation
         c = gate(retain) * states[1] + gate(admit) * self.activation(candidate)
         return [gate(reveal) * self.activation(c), c]

@@ -23,8 +23,6 @@ def _without_kernel(config: Mapping[str, Any]) -> dict[str, Any]:
 
 
 class _Depthwise(SlidingAffine):
-    _rank = 2
-
     def __init__(
         self,
         kernel_size: Ints,
@@ -56,9 +54,16 @@ class _Depthwise(SlidingAffine):
         return channels * self.depth_multiplier
 
     def _filter_channels(self, x: Tensor) -> Tensor:
-        return convolution.depthwise_conv2d(
-            x, self.depthwise_kernel, self.strides, self.padding, dilations=self.dilation_rate
-        )
+        if self._rank == 2:
+            return convolution.depthwise_conv2d(
+                x, self.depthwise_kernel, self.strides, self.padding, dilations=self.dilation_rate
+            )
+        # A sequence is an image of one row.
+        causal = self.padding == "causal"
+        pad = [(0, 0), (0, 0), (self._span(0) - 1, 0), (0, 0)] if causal else self.padding
+        row, kernel = x.expand_dims(1), self.depthwise_kernel.expand_dims(0)
+        strides, gaps = (1, *self.strides), (1, *self.dilation_rate)
+        return convolution.depthwise_conv2d(row, kernel, strides, pad, dilations=gaps).squeeze(1)
 
     def get_config(self) -> dict[str, Any]:
         return _without_kernel(super().get_config())
@@ -76,6 +81,8 @@ class DepthwiseConv2D(_Depthwise):
     ((1, 6, 6, 6), (3, 3, 3, 2))
     """
 
+    _rank = 2
+
     def _output_channels(self, channels: int | None) -> int | None:
         return channels and channels * self.depth_multiplier
 
@@ -86,14 +93,7 @@ class DepthwiseConv2D(_Depthwise):
         return self._filter_channels(x)
 
 
-class SeparableConv2D(_Depthwise):
-    """`DepthwiseConv2D`, and then a 1 by 1 convolution that mixes the channels.
-
-    >>> layer = tf.layers.separable_conv2d(filters=16, kernel_size=3)
-    >>> layer(tf.ones([1, 8, 8, 3])).shape, layer.count_params()
-    ((1, 6, 6, 16), 91)
-    """
-
+class _Separable(_Depthwise):
     def __init__(
         self,
         filters: int,
@@ -107,7 +107,7 @@ class SeparableConv2D(_Depthwise):
         **common: Any,
     ) -> None:
         super().__init__(kernel_size, strides, padding, **common)
-        self.filters = as_int(filters, "filters", "SeparableConv2D", minimum=1)
+        self.filters = as_int(filters, "filters", type(self).__name__, minimum=1)
         self.pointwise_initializer = initializers.get(pointwise_initializer)
         self.pointwise_regularizer = regularizers.get(pointwise_regularizer)
         self.pointwise_constraint = constraints.get(pointwise_constraint)
@@ -116,9 +116,34 @@ class SeparableConv2D(_Depthwise):
         return self.filters
 
     def build(self, input_shape: PartialShape) -> None:
-        shape = [1, 1, self._add_depthwise_kernel(input_shape), self.filters]
+        shape = [*[1] * self._rank, self._add_depthwise_kernel(input_shape), self.filters]
         self.pointwise_kernel = configured_weight(self, "pointwise_kernel", shape, "pointwise")
         self._add_bias(self.filters)
+
+
+class SeparableConv1D(_Separable):
+    """`SeparableConv2D` for sequences. With "causal" padding, no output depends on a later step.
+
+    >>> layer = tf.layers.separable_conv1d(filters=16, kernel_size=3)
+    >>> layer(tf.ones([1, 8, 3])).shape, layer.count_params()
+    ((1, 6, 16), 73)
+    """
+
+    _rank = 1
+
+    def _convolve(self, x: Tensor) -> Tensor:
+        return convolution.conv1d(self._filter_channels(x), self.pointwise_kernel, 1, "valid")
+
+
+class SeparableConv2D(_Separable):
+    """`DepthwiseConv2D`, and then a 1 by 1 convolution that mixes the channels.
+
+    >>> layer = tf.layers.separable_conv2d(filters=16, kernel_size=3)
+    >>> layer(tf.ones([1, 8, 8, 3])).shape, layer.count_params()
+    ((1, 6, 6, 16), 91)
+    """
+
+    _rank = 2
 
     def _convolve(self, x: Tensor) -> Tensor:
         return convolution.conv2d(self._filter_channels(x), self.pointwise_kernel, 1, "valid")

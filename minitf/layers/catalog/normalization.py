@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from minitf.backends.interface import Shape
-from minitf.core.arguments import Ints, as_axes, as_flag, as_ints, as_number
+from minitf.core.arguments import Ints, as_axes, as_flag, as_int, as_ints, as_number
 from minitf.core.convert import as_float
 from minitf.core.errors import bad_argument
 from minitf.core.gradients import stop_gradient
@@ -23,26 +23,12 @@ from minitf.ops.nn.normalization import batch_norm
 from minitf.ops.shape.creation import ones, zeros
 
 
-class _Normalization(Layer):
-    """Has a scale, gamma, and a shift, beta, for each position along `axis`."""
+class _AlongAxes(Layer):
+    """Has weights for each position along `axis`."""
 
     supports_masking = True
 
-    def __init__(
-        self,
-        axis: Ints = -1,
-        *,
-        epsilon: float = 0.001,
-        center: bool = True,
-        scale: bool = True,
-        beta_initializer: Any = "zeros",
-        gamma_initializer: Any = "ones",
-        beta_regularizer: Any = None,
-        gamma_regularizer: Any = None,
-        beta_constraint: Any = None,
-        gamma_constraint: Any = None,
-        **common: Any,
-    ) -> None:
+    def __init__(self, axis: Ints, epsilon: float, **common: Any) -> None:
         super().__init__(**common)
         kind = type(self).__name__
         axes = as_ints(axis, "axis", kind)
@@ -52,18 +38,9 @@ class _Normalization(Layer):
         self.epsilon = as_number(epsilon, "epsilon", kind)
         if not self.epsilon >= 0:
             raise bad_argument(kind, "epsilon", "be at least 0", epsilon)
-        self.center, self.scale = as_flag(center, "center", kind), as_flag(scale, "scale", kind)
-        self.beta_initializer = initializers.get(beta_initializer)
-        self.gamma_initializer = initializers.get(gamma_initializer)
-        self.beta_regularizer = regularizers.get(beta_regularizer)
-        self.gamma_regularizer = regularizers.get(gamma_regularizer)
-        self.beta_constraint = constraints.get(beta_constraint)
-        self.gamma_constraint = constraints.get(gamma_constraint)
 
     def build(self, input_shape: PartialShape) -> None:
         self._sizes = tuple(known_size(self, input_shape, i) for i in self._axes(input_shape))
-        self.gamma = configured_weight(self, "gamma", self._sizes) if self.scale else None
-        self.beta = configured_weight(self, "beta", self._sizes) if self.center else None
 
     def _axes(self, shape: PartialShape) -> Shape:
         return as_axes(self.axis, len(checked_shape(self, shape)), self.name)
@@ -84,6 +61,49 @@ class _Normalization(Layer):
         axes = self._axes(x.shape)
         shape = tuple(x.shape[i] if i in axes else 1 for i in range(axes[0], x.rank))
         return [w if w is None or w.shape == shape else w.reshape(shape) for w in weights]
+
+
+class _Normalization(_AlongAxes):
+    """Its weights are a scale, gamma, and a shift, beta."""
+
+    def __init__(
+        self,
+        axis: Ints = -1,
+        *,
+        epsilon: float = 0.001,
+        center: bool = True,
+        scale: bool = True,
+        beta_initializer: Any = "zeros",
+        gamma_initializer: Any = "ones",
+        beta_regularizer: Any = None,
+        gamma_regularizer: Any = None,
+        beta_constraint: Any = None,
+        gamma_constraint: Any = None,
+        **common: Any,
+    ) -> None:
+        super().__init__(axis, epsilon, **common)
+        kind = type(self).__name__
+        self.center, self.scale = as_flag(center, "center", kind), as_flag(scale, "scale", kind)
+        self.beta_initializer = initializers.get(beta_initializer)
+        self.gamma_initializer = initializers.get(gamma_initializer)
+        self.beta_regularizer = regularizers.get(beta_regularizer)
+        self.gamma_regularizer = regularizers.get(gamma_regularizer)
+        self.beta_constraint = constraints.get(beta_constraint)
+        self.gamma_constraint = constraints.get(gamma_constraint)
+
+    def build(self, input_shape: PartialShape) -> None:
+        super().build(input_shape)
+        self.gamma = configured_weight(self, "gamma", self._sizes) if self.scale else None
+        self.beta = configured_weight(self, "beta", self._sizes) if self.center else None
+
+    def _standardized(self, x: Tensor, axes: Shape) -> Tensor:
+        mean, variance = moments(x, axes, keep_dims=True)
+        return (x - mean) * (variance + self.epsilon).rsqrt()
+
+    def _scaled_and_shifted(self, y: Tensor) -> Tensor:
+        gamma, beta = self._lined_up(y, self.gamma, self.beta)
+        y = y if gamma is None else y * gamma
+        return y if beta is None else y + beta
 
 
 class BatchNormalization(_Normalization):
@@ -182,8 +202,63 @@ class LayerNormalization(_Normalization):
 
     def call(self, x: Tensor) -> Tensor:
         x = self._checked(x)
-        mean, variance = moments(x, self._axes(x.shape), keep_dims=True)
-        y = (x - mean) * (variance + self.epsilon).rsqrt()
-        gamma, beta = self._lined_up(x, self.gamma, self.beta)
-        y = y if gamma is None else y * gamma
-        return y if beta is None else y + beta
+        return self._scaled_and_shifted(self._standardized(x, self._axes(x.shape)))
+
+
+class GroupNormalization(_Normalization):
+    """Normalises each example's `groups` of neighbouring channels, each over all its positions.
+
+    The channels lie along `axis`, and -1 groups means one for each. Masked steps count too.
+
+    >>> tf.layers.group_normalization(groups=2, epsilon=0)([[1, 3, 50, 10]])
+    Tensor([[-1.,  1.,  1., -1.]], dtype=float32)
+    """
+
+    def __init__(self, groups: int = 32, axis: int = -1, **common: Any) -> None:
+        op = "group_normalization"
+        super().__init__(as_int(axis, "axis", op), **common)
+        self.groups = as_int(groups, "groups", op)
+        if self.groups < 1 and self.groups != -1:
+            raise bad_argument(op, "groups", "be at least 1, or -1 for one a channel", groups)
+
+    def build(self, input_shape: PartialShape) -> None:
+        (axis,) = self._axes(input_shape)
+        if axis == 0:
+            raise bad_argument(self.name, "axis", "not be the batch's", self.axis)
+        if (channels := known_size(self, input_shape, axis)) % self.groups:
+            raise bad_argument(self.name, "groups", f"divide the {channels} channels", self.groups)
+        super().build(input_shape)
+
+    def call(self, x: Tensor) -> Tensor:
+        x = self._checked(x)
+        (axis,), (channels,) = self._axes(x.shape), self._sizes
+        groups = channels if self.groups == -1 else self.groups
+        grouped = x.reshape([*x.shape[:axis], groups, channels // groups, *x.shape[axis + 1 :]])
+        within = tuple(other for other in range(1, grouped.rank) if other != axis)
+        return self._scaled_and_shifted(self._standardized(grouped, within).reshape(x.shape))
+
+
+class RMSNormalization(_AlongAxes):
+    """x / sqrt(mean(x * x) + epsilon) * scale: a `LayerNormalization` that shifts nothing.
+
+    Without `keep_mask`, the layers that follow take every step as real.
+
+    >>> tf.layers.rms_normalization()([[1, 7]])
+    Tensor([[0.2, 1.4]], dtype=float32)
+    """
+
+    def __init__(
+        self, axis: Ints = -1, epsilon: float = 1e-6, *, keep_mask: bool = True, **common: Any
+    ) -> None:
+        super().__init__(axis, epsilon, **common)
+        self.supports_masking = self.keep_mask = as_flag(keep_mask, "keep_mask", self.name)
+
+    def build(self, input_shape: PartialShape) -> None:
+        super().build(input_shape)
+        self.scale = self.add_weight("scale", self._sizes, initializer="ones")
+
+    def call(self, x: Tensor) -> Tensor:
+        x = self._checked(x)
+        mean_square = x.square().mean(self._axes(x.shape), True)
+        scale: Tensor = self._lined_up(x, self.scale)[0]
+        return x * (mean_square + self.epsilon).rsqrt() * scale

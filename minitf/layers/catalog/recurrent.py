@@ -12,8 +12,8 @@ from minitf.core.gradients import stop_gradient
 from minitf.core.journal import remembered
 from minitf.core.tensor import Tensor
 from minitf.layers.base.layer import Layer
-from minitf.layers.base.shapes import each_shape, known_size
-from minitf.layers.base.symbolic import SymbolicTensor, as_list, one_or_list
+from minitf.layers.base.shapes import each_shape, known_size, sizes_agree
+from minitf.layers.base.symbolic import PartialShape, SymbolicTensor, as_list, one_or_list
 from minitf.layers.catalog.cells import GRUCell, KernelCell, LSTMCell, SimpleRNNCell
 from minitf.layers.catalog.nested import as_layer
 from minitf.layers.catalog.stacked_cells import StackedRNNCells
@@ -22,7 +22,6 @@ from minitf.layers.catalog.unrolling import (
     output_size,
     require_states,
     run_steps,
-    state_shapes,
 )
 from minitf.layers.settings.configs import setting_names
 from minitf.ops.shape.creation import zeros
@@ -105,23 +104,27 @@ class Recurrent(TakesStates):
 
     def build(self, input_shape: Any) -> None:
         shape = each_shape(input_shape)[0]
-        self._features = known_size(self, shape, rank=3)
-        self.cell._ensure_built((shape[0], self._features))
+        step = self._step_shape(shape)
+        self._features = step[self.cell._feature_axis]
+        self.cell._ensure_built(step)
 
-    def _require_sequence(self, shape: Any) -> None:
-        given = known_size(self, shape, rank=3)
+    def _step_shape(self, shape: Any) -> PartialShape:
+        """That of one step, once `shape` is seen to be a sequence that suits the cell."""
+        given = known_size(self, shape, self.cell._feature_axis, self.cell._step_rank + 1)
         features = self._features if self.built else given
         if given != features or shape[1] == 0:
             must = f"have at least one step, of {features} features"
             raise bad_argument(self.name, "x", must, f"shape {tuple(shape)}")
+        return (shape[0], *shape[2:])
 
     def compute_output_shape(self, input_shape: Any) -> Any:
         shape, *given = each_shape(input_shape)
-        self._require_sequence(shape)
-        states = state_shapes(self.cell, shape[0])
-        if given and [tuple(each[1:]) for each in given] != [each[1:] for each in states]:
+        step = self._step_shape(shape)
+        states = self.cell._state_shapes(step)
+        fit = [sizes_agree(ours[1:], theirs[1:]) for ours, theirs in zip(states, given)]
+        if given and (len(given) != len(states) or not all(fit)):
             raise bad_argument(self.name, "initial_state", f"have shapes {states}", given)
-        output = (*shape[: 2 if self.return_sequences else 1], output_size(self.cell))
+        output = (*shape[: 2 if self.return_sequences else 1], *self.cell._output_shape(step)[1:])
         return [output, *states] if self.return_state else output
 
     def compute_mask(self, x: Any, mask: Any) -> Any:
@@ -131,7 +134,7 @@ class Recurrent(TakesStates):
         self, inputs: Any, initial_state: Any = None, mask: Any = None, training: bool = False
     ) -> Any:
         x, states, mask = self._apart(inputs, initial_state, mask)
-        self._require_sequence(x.shape)
+        shapes = self.cell._state_shapes(self._step_shape(x.shape))
         mask = None if self.ignore_mask else mask
         if mask is not None:
             mask = as_tensor(mask, "mask", self.name).cast("bool")
@@ -140,7 +143,7 @@ class Recurrent(TakesStates):
         if self.go_backwards:
             x, mask = x.reverse(1), None if mask is None else mask.reverse(1)
         x, step = self.cell._begin(x, training)
-        states = self._first_states(states, x)
+        states = self._first_states(states, shapes, x)
         outputs, states = run_steps(
             step, x, states, mask, self.zero_output_for_mask, self.zero_leading_output
         )
@@ -149,8 +152,7 @@ class Recurrent(TakesStates):
         y = stack(outputs, 1) if self.return_sequences else outputs[-1]
         return one_or_list([y, *states] if self.return_state else [y])
 
-    def _first_states(self, given: list[Tensor], x: Tensor) -> list[Tensor]:
-        shapes = state_shapes(self.cell, x.shape[0])
+    def _first_states(self, given: list[Tensor], shapes: list[Any], x: Tensor) -> list[Tensor]:
         if given:
             require_states(self.name, given, shapes, "initial_state")
             return given
@@ -159,6 +161,7 @@ class Recurrent(TakesStates):
         if (batch := self.states[0].shape[0]) != x.shape[0]:
             must = f"be a batch of {batch}, like the states that it holds until reset_states()"
             raise bad_argument(self.name, "x", must, x.shape[0])
+        require_states(self.name, self.states, shapes, "the states that it holds")
         return self.states
 
     def reset_states(self, states: Any = None) -> None:
@@ -168,7 +171,8 @@ class Recurrent(TakesStates):
             if not self.stateful:
                 raise ValueError(f"reset_states: layer {self.name!r} is not stateful")
             given = as_list(self._as_input(states))
-            shapes = state_shapes(self.cell, given[0].shape[0] if given[0].shape else None)
+            batch = given[0].shape[0] if given[0].shape else None
+            shapes = self.cell._state_shapes((batch, *[None] * (self.cell._step_rank - 1)))
             require_states("reset_states", given, shapes, "states")
             # Gradients stop at the start of each batch, and the states outlive any `tidy`.
             states = [keep(stop_gradient(state)) for state in given]
@@ -203,9 +207,12 @@ class OwnCell(Recurrent):
     _cell_class: ClassVar[type[KernelCell]]
 
     def __init__(self, units: int, activation: Any = "tanh", **settings: Any) -> None:
+        self._start_with_cell(units, activation, **settings)
+
+    def _start_with_cell(self, *first: Any, **settings: Any) -> None:
         for_cell = {name: settings.pop(name) for name in self._cell_settings() if name in settings}
         super().__init__(**settings)
-        self.cell = self._cell_class(units, activation, dtype=self.dtype, **for_cell)
+        self.cell = self._cell_class(*first, dtype=self.dtype, **for_cell)
 
     @classmethod
     def _cell_settings(cls) -> list[str]:

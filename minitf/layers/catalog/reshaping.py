@@ -24,6 +24,19 @@ def _size(shape: PartialShape) -> int | None:
     return math.prod(known) if len(known) == len(shape) else None
 
 
+class Identity(Layer):
+    """Returns its input, or list of inputs. It holds a place, or gives an output a name.
+
+    >>> tf.layers.identity()([[1, 2]])
+    Tensor([[1., 2.]], dtype=float32)
+    """
+
+    supports_masking = True
+
+    def call(self, x: Any) -> Any:
+        return x
+
+
 class Flatten(Layer):
     """Each example as a vector. Channels that come first are moved last beforehand.
 

@@ -63,19 +63,21 @@ class Spatial(Layer):
         return (batch, *lengths, channels) if last else (batch, channels, *lengths)
 
     def _per_axis(self, value: Any, name: str, minimum: int = 1) -> Shape:
-        """An integer for each spatial axis, from one for each or one for all."""
-        kind = type(self).__name__
-        sizes = as_ints(value, name, kind, minimum)
-        if len(sizes) not in (1, self._rank) or max(sizes) >= LIMIT:
-            must = f"be one int32, or one for each spatial axis ({self._rank})"
-            raise bad_argument(kind, name, must, value)
-        return sizes * (self._rank // len(sizes))
+        return per_axis(value, self._rank, name, type(self).__name__, minimum)
 
     def get_config(self) -> dict[str, Any]:
         config = super().get_config()
         if self._rank == 1 and self.data_format == "channels_last":
             del config["data_format"]  # several of Keras's layers for sequences have no such key
         return config
+
+
+def per_axis(value: Any, rank: int, name: str, op: str, minimum: int = 1) -> Shape:
+    """An integer for each of `rank` spatial axes, from one for each or one for all."""
+    sizes = as_ints(value, name, op, minimum)
+    if len(sizes) not in (1, rank) or max(sizes) >= LIMIT:
+        raise bad_argument(op, name, f"be one int32, or one for each spatial axis ({rank})", value)
+    return sizes * (rank // len(sizes))
 
 
 def as_data_format(given: Any, op: str) -> str:

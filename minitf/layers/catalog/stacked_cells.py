@@ -11,7 +11,7 @@ from minitf.core.tensor import Tensor
 from minitf.layers.base.shapes import each_shape
 from minitf.layers.base.symbolic import as_list
 from minitf.layers.catalog.nested import as_layer
-from minitf.layers.catalog.unrolling import RNNCell, output_size, require_states, state_shapes
+from minitf.layers.catalog.unrolling import RNNCell, output_size, require_states
 
 
 class StackedRNNCells(RNNCell):
@@ -34,6 +34,8 @@ class StackedRNNCells(RNNCell):
         self.cells: list[RNNCell] = [as_layer(cell, RNNCell, "cells", op) for cell in cells]
         if len(set(self.cells)) < len(self.cells):
             raise bad_argument(op, "cells", "each be a different cell", repr(cells))
+        if any(cell._step_rank != self._step_rank for cell in self.cells):
+            raise bad_argument(op, "cells", "each take vectors, and not images", repr(cells))
         self.reverse_state_order = as_flag(reverse_state_order, "reverse_state_order", op)
         self.state_size = [n for cell in self._listed() for n in as_list(cell.state_size)]
         self.output_size = output_size(self.cells[-1])
@@ -50,7 +52,7 @@ class StackedRNNCells(RNNCell):
 
     def call(self, inputs: list[Tensor]) -> list[Tensor]:
         x, *given = as_list(inputs)
-        require_states(self.name, given, state_shapes(self, x.shape[0]), "states")
+        require_states(self.name, given, self._state_shapes(x.shape), "states")
         states = {cell: [given.pop(0) for _ in as_list(cell.state_size)] for cell in self._listed()}
         for cell in self.cells:
             x, *states[cell] = cell([x, *states[cell]])

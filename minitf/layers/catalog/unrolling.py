@@ -8,7 +8,8 @@ from typing import Any, TypeAlias
 from minitf.core.errors import bad_argument
 from minitf.core.tensor import Tensor
 from minitf.layers.base.layer import Layer
-from minitf.layers.base.symbolic import as_list
+from minitf.layers.base.shapes import sizes_agree
+from minitf.layers.base.symbolic import PartialShape, as_list
 from minitf.ops.shape.creation import zeros
 
 # From one step's input and the states, that step's output and the new states.
@@ -30,7 +31,15 @@ class RNNCell(Layer):
     """
 
     _prefixes_weights = False  # files say "lstm/kernel", with no mention of the cell
+    _step_rank, _feature_axis = 2, -1  # of one step's input, which is (batch, features)
     state_size: int | Sequence[int]
+
+    def _output_shape(self, step: PartialShape) -> PartialShape:
+        """For one step's input of this shape."""
+        return (step[0], output_size(self))
+
+    def _state_shapes(self, step: PartialShape) -> list[PartialShape]:
+        return [(step[0], size) for size in as_list(self.state_size)]
 
     def _begin(self, x: Tensor, training: bool) -> tuple[Tensor, CellStep]:
         """Do what can be done for all steps at once. Returns the steps' inputs, and the step."""
@@ -46,12 +55,8 @@ def output_size(cell: RNNCell) -> int:
     return int(getattr(cell, "output_size", as_list(cell.state_size)[0]))
 
 
-def state_shapes(cell: RNNCell, batch: int | None) -> list[Any]:
-    return [(batch, size) for size in as_list(cell.state_size)]
-
-
 def require_states(op: str, states: Sequence[Tensor], shapes: Sequence[Any], name: str) -> None:
-    if [state.shape for state in states] != list(shapes):
+    if len(states) != len(shapes) or not all(map(sizes_agree, [s.shape for s in states], shapes)):
         raise bad_argument(op, name, f"have shapes {list(shapes)}", [s.shape for s in states])
 
 
@@ -78,10 +83,12 @@ def run_steps(
 ) -> tuple[list[Tensor], list[Tensor]]:
     """The output of every step, and the last states. A masked step leaves the states alone."""
     outputs: list[Tensor] = []
+    if mask is not None:
+        mask = mask.reshape(mask.shape + (1,) * (x.rank - 2))
     for t, x_t in enumerate(steps_of(x)):
         output, new_states = step(x_t, states)
         if mask is not None:
-            is_real = mask[:, t : t + 1]
+            is_real = mask[:, t]
             if zero_masked or (not outputs and (zero_leading or states[0].shape != output.shape)):
                 stand_in = zeros([], output.dtype)
             else:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Iterable, Mapping
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 from minitf.core.errors import bad_argument, describe
 from minitf.support.javascript import javascript_names
@@ -14,10 +14,12 @@ from minitf.support.javascript import javascript_names
 class Configurable:
     """Keeps each argument of `__init__` in an attribute of the same name, and so can be remade."""
 
+    _kept_as: ClassVar[dict[str, str]] = {}  # the attribute for an argument whose name is taken
+
     def get_config(self) -> dict[str, Any]:
         """The settings, as data that JSON can hold."""
-        names = [name for name in setting_names(type(self)) if hasattr(self, name)]
-        return {name: as_plain(getattr(self, name)) for name in names}
+        kept = {name: self._kept_as.get(name, name) for name in setting_names(type(self))}
+        return {name: as_plain(getattr(self, at)) for name, at in kept.items() if hasattr(self, at)}
 
     @classmethod
     def from_config(cls, config: Mapping[str, Any]) -> Self:

@@ -43,7 +43,8 @@ class _Operand(NamedTuple):
         return self.tensor.transpose(order).reshape([math.prod(self.sizes(g)) for g in groups])
 
 
-def _spelled_out(term: str, unnamed: int) -> list[Label]:
+def spelled_out(term: str, unnamed: int) -> list[Label]:
+    """A label for each axis, where "..." stands for so many `unnamed` ones."""
     before, dots, after = term.partition("...")
     return [*before, *range(-unnamed if dots else 0, 0), *after]
 
@@ -63,7 +64,7 @@ def _parse(equation: str, tensors: list[Tensor]) -> tuple[list[_Operand], list[L
         if unnamed < 0 or (unnamed and "..." not in term):
             must = f"have the axes {term!r}"
             raise bad_argument("einsum", f"tensors[{i}]", must, f"shape {x.shape}")
-        operands.append(_Operand(x, _spelled_out(term, unnamed)))
+        operands.append(_Operand(x, spelled_out(term, unnamed)))
         most_unnamed = max(most_unnamed, unnamed)
     uses = collections.Counter(filter(str.isalpha, match[1]))
     if result is None:
@@ -71,7 +72,7 @@ def _parse(equation: str, tensors: list[Tensor]) -> tuple[list[_Operand], list[L
     if any(c not in uses or result.count(c) > 1 for c in result.replace("...", "")):
         must = "label the result with distinct letters from its operands"
         raise bad_argument("einsum", "equation", must, repr(equation))
-    return operands, _spelled_out(result, most_unnamed)
+    return operands, spelled_out(result, most_unnamed)
 
 
 def _label_sizes(operands: list[_Operand]) -> dict[Label, int]:
