@@ -19,6 +19,9 @@ from tests.ops.table import ALL_CASES, normalization
 
 # Their results' shapes depend on the values. Dropout is refused too, unless its rate is 0.
 REFUSED = {"image.non_max_suppression_with_score", "setdiff1d", "unique", "ragged_range"}
+# These run on NumPy's own routines.
+LAPACK = ["cholesky", "det", "eigh", "inv", "slogdet", "solve", "svd", "triangular_solve"]
+REFUSED |= {"lgamma", *(f"linalg.{name}" for name in LAPACK)}
 EXPORTED = [case for case in ALL_CASES if case.op not in {*REFUSED, "dropout"}]
 # A batch norm layer in training moves its averages: see test_state.py.
 EXPORTED = [case for case in EXPORTED if case.function is not normalization._by_batch]
@@ -86,6 +89,7 @@ def on_special_floats(x):
     results += [f(pairs, 2) for f in (tf.max, tf.min, tf.argmax, tf.argmin)]
     results += [x.cast("int32"), x.cast("bool"), tf.floor_div(a[:10], b), x * -np.inf, x + np.nan]
     results += [*tf.topk(x, 5), tf.max_pool(x.reshape([1, 2, 7, 1]), 2, 1, "same")]
+    results += [tf.argsort(x), tf.argsort(x[::-1])]
     return results + [tf.searchsorted(tf.topk(x, 14).values[::-1], x, side) for side in SIDES]
 
 

@@ -74,10 +74,37 @@ def searchsorted(code: Code, sequence: Region, values: Region, side: str) -> Non
         code.add_to(code.at(code.out, i, j), passes, "index")
 
 
+def argsort(code: Code, x: Region, axis: int) -> None:
+    """Shell's sort: insertion sorts of elements ..., 13, 4 and 1 apart. Indices break ties."""
+    length, dtype = x.shape[axis], x.buffer.dtype
+    with code.loops("ijk", x.shape[:axis] + x.shape[axis + 1 :]) as row:
+
+        def at(region: Region, place: str) -> str:
+            return code.at(region, *row[:axis], place, *row[axis:])
+
+        with code.loops("r", (length,)) as (r,):
+            code.set(at(code.out, r), r)
+        gaps = [3**power // 2 for power in range(20, 0, -1)]
+        for gap in [gap for gap in gaps if gap < length]:
+            with code.block(code.loop_heading("r", length)):
+                place = code.let("place", "index", "r")
+                moving = code.let("moving", "int32", at(code.out, "r"))
+                ahead = at(code.out, f"({place} - {gap})")
+                larger = code.apply("beats_max", dtype, at(x, ahead), at(x, moving))
+                smaller = code.apply("beats_max", dtype, at(x, moving), at(x, ahead))
+                not_smaller = code.apply("logical_not", "bool", smaller)
+                passes = code.apply("where", "bool", f"{ahead} > {moving}", not_smaller, larger)
+                with code.block(code.heading("while", f"{place} >= {gap}{code.AND}{passes}")):
+                    code.set(at(code.out, place), ahead)
+                    code.set(place, f"{place} - {gap}")
+                code.set(at(code.out, place), moving)
+
+
 LOOPS: dict[str, Callable[..., None]] = {
     "gather": _indexed(is_gather=True),
     "scatter_add": _indexed(is_gather=False),
     "last_writer": last_writer,
     "top_indices": top_indices,
     "searchsorted": searchsorted,
+    "argsort": argsort,
 }
