@@ -1,4 +1,4 @@
-"""Bands and orthogonal bases. All are composed from ordinary ops, which give their derivatives."""
+"""Traces, bands and orthogonal bases, composed from ordinary ops, which give their derivatives."""
 
 from __future__ import annotations
 
@@ -12,12 +12,14 @@ from minitf.core.convert import TensorLike, as_alike, as_float, as_tensor, from_
 from minitf.core.errors import bad_argument
 from minitf.core.tensor import Tensor
 from minitf.ops.allocation import allocating
+from minitf.ops.checks import as_summand
+from minitf.ops.linalg.lapack import matrices
 from minitf.ops.linalg.norms import euclidean_norm
 from minitf.ops.math.comparison import where
 from minitf.ops.shape.creation import blank_storage, eye
 from minitf.ops.shape.joining import stack
 
-__all__ = ["band_part", "gram_schmidt", "qr"]
+__all__ = ["band_part", "gram_schmidt", "qr", "trace"]
 
 
 class QR(NamedTuple):
@@ -25,10 +27,21 @@ class QR(NamedTuple):
     r: Tensor
 
 
-def _matrix_shape(x: Tensor, name: str, op: str) -> tuple[int, int]:
-    if x.rank < 2:
-        raise bad_argument(op, name, "have at least two axes", f"shape {x.shape}")
-    return x.shape[-2], x.shape[-1]
+def trace(x: TensorLike, offset: int = 0, dtype: Any = None) -> Tensor:
+    """The sum of each matrix's diagonal, or of the one that is `offset` above it, in `dtype`.
+
+    >>> tf.linalg.trace([[1, 2], [3, 4]])
+    Tensor(5., dtype=float32)
+    """
+    t = matrices(as_summand(x, "x", "trace"), "x", "trace")
+    above = as_int(offset, "offset", "trace")
+    rows, columns = t.shape[-2:]
+    row, column = max(-above, 0), max(above, 0)
+    count = max(min(rows - row, columns - column), 0)
+    # In a flattened matrix, a diagonal is every (columns + 1)th element.
+    flat = t.reshape((*t.shape[:-2], rows * columns))
+    diagonal = flat[..., row * columns + column :: columns + 1][..., :count]
+    return (diagonal if dtype is None else diagonal.cast(dtype)).sum(-1)
 
 
 def band_part(a: TensorLike, num_lower: int | Tensor, num_upper: int | Tensor) -> Tensor:
@@ -42,7 +55,7 @@ def band_part(a: TensorLike, num_lower: int | Tensor, num_upper: int | Tensor) -
             [0., 0., 1., 1.]], dtype=float32)
     """
     x = as_tensor(a, "a", "band_part")
-    rows, columns = _matrix_shape(x, "a", "band_part")
+    rows, columns = matrices(x, "a", "band_part").shape[-2:]
     lower = as_int(num_lower, "num_lower", "band_part")
     upper = as_int(num_upper, "num_upper", "band_part")
     if not x.size:
@@ -118,7 +131,7 @@ def qr(x: TensorLike, full_matrices: bool = False) -> QR:
             [ 0. , -0.4]], dtype=float32)
     """
     r = as_float(x, "x", "qr")
-    rows, columns = _matrix_shape(r, "x", "qr")
+    rows, columns = matrices(r, "x", "qr").shape[-2:]
     kept = rows if as_flag(full_matrices, "full_matrices", "qr") else min(rows, columns)
     q_shape = (*r.shape[:-1], kept)
     with allocating(q_shape, "qr"):
