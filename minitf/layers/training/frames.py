@@ -1,6 +1,8 @@
-"""Data frames go by the names of their columns, which a model learns when it is first fitted.
+"""Data frames go by the names of their columns.
 
-The names are kept in the model's metadata: a list, or a list for each of several inputs.
+An input that takes one value finds the column of its own name. One that takes several learns their
+names when the model is first fitted. Those are kept in the model's metadata: a list, or a list for
+each of several inputs.
 """
 
 from __future__ import annotations
@@ -8,9 +10,31 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from minitf.support.columns import find_columns
+import numpy as np
+
+from minitf.core.dtypes import INTEGERS
+from minitf.core.tensor import Tensor
+from minitf.layers.base.symbolic import SymbolicTensor, one_or_list
+from minitf.support.columns import (
+    as_numbers,
+    as_texts,
+    columns_of,
+    find_columns,
+    is_frame,
+    is_series,
+    label_of,
+)
 
 INPUT_COLUMNS, LABEL_COLUMNS = "columns", "labelColumns"  # the keys in the metadata
+
+
+def remember_inputs(model: Any, x: Any) -> None:
+    """Note the names of the columns in `x`, unless the inputs have those names already."""
+    if INPUT_COLUMNS in model.metadata or _has_column_for_each(model, x):
+        return
+    if is_series(x) and isinstance(x.name, str) and _takes_text(model):
+        x = x.to_frame()
+    remember_columns(model.metadata, INPUT_COLUMNS, x, [each.name for each in model.inputs])
 
 
 def remember_columns(metadata: dict[str, Any], key: str, data: Any, parts: Sequence[str]) -> None:
@@ -23,12 +47,103 @@ def remember_columns(metadata: dict[str, Any], key: str, data: Any, parts: Seque
             metadata[key] = found[0] if len(found) == 1 else found
 
 
+def inputs_from(model: Any, x: Any) -> Any:
+    """`x`, with an array for each frame or column in it. One that is unusable is named."""
+    if type(x) is Tensor or (type(x) is list and x and type(x[0]) is type(x[-1]) is Tensor):
+        return x
+    names = [declared.name for declared in model.inputs]
+    if _has_column_for_each(model, x):
+        # A dict of numbers may be meant for a layer that fills in the missing ones.
+        allow_nan = isinstance(x, Mapping) and not _takes_text(model)
+        x = [_for_input(*pair, allow_nan) for pair in zip(_by_name(x, names), model.inputs)]
+        return one_or_list(x)
+    x = _in_known_order(model.metadata, INPUT_COLUMNS, x, names)
+    if not model.inputs:
+        return _as_array(x, "x", _takes_text(model)) if _is_table(x) else x
+    if len(names) == 1 and not isinstance(x, Mapping):
+        return _for_input(x, model.inputs[0])
+    given = _in_order(x, names)
+    return [*map(_for_input, given, model.inputs)] if len(given) == len(names) > 1 else x
+
+
 def in_known_order(metadata: dict[str, Any], key: str, data: Any, parts: Sequence[str]) -> Any:
-    """`data`, with just the remembered columns of each frame, in the remembered order."""
+    """Labels, with just the remembered columns of each frame, in the remembered order."""
+    data = _in_known_order(metadata, key, data, parts)
+    return _as_array(data, "y", is_text=False) if _is_table(data) else data
+
+
+def takes_one_value(declared: Any) -> bool:
+    return declared.shape is not None and declared.shape[1:] in ((), (1,))
+
+
+def _has_column_for_each(model: Any, x: Any) -> bool:
+    """Whether `x` is a table in which each input is to find the column of its own name."""
+    inputs = model.inputs
+    if isinstance(x, Mapping):
+        return bool(inputs) and not any(map(is_frame, x.values()))
+    if not (is_frame(x) and inputs and all(map(takes_one_value, inputs))):
+        return False
+    is_named = len(inputs) > 1 or inputs[0].name in (_column_names(x) or ())
+    return is_named and not model.metadata.get(INPUT_COLUMNS)
+
+
+def _by_name(table: Any, names: list[str]) -> list[Any]:
+    is_dict = isinstance(table, Mapping)
+    try:
+        places = find_columns(names, [*map(str, table if is_dict else table.columns)])
+    except ValueError as error:
+        raise ValueError(f"{error}. Argument 'x' must have the keys {names}") from None
+    columns = list(table.values()) if is_dict else columns_of(table)
+    return [columns[place] for place in places]
+
+
+def _for_input(value: Any, declared: SymbolicTensor, allow_nan: bool = True) -> Any:
+    label, is_text = f"input {declared.name!r}", declared.dtype == "string"
+    if is_series(value) and not is_text:
+        is_whole = declared.dtype in INTEGERS
+        value = as_numbers(value, label_of(value, label), allow_nan and not is_whole, is_whole)
+    elif _is_table(value) or (is_text and _is_plain_text(value)):
+        value = _as_array(value, label, is_text)
+    else:
+        return value
+    is_one_each = takes_one_value(declared) and value.shape[1:] in ((), (1,))
+    return value.reshape(-1, *declared.shape[1:]) if is_one_each else value
+
+
+def _as_array(data: Any, label: str, is_text: bool) -> Any:
+    if not is_frame(data):
+        label = label_of(data, label)
+        return as_texts(data, label) if is_text else as_numbers(data, label, allow_nan=True)
+    dtypes = list(data.dtypes)
+    are_plain = all(isinstance(dtype, np.dtype) and dtype.kind in "iuf" for dtype in dtypes)
+    if not dtypes or (are_plain and not is_text):
+        return np.asarray(data)
+    labels = [f"column {name!r}" for name in data.columns]
+    return np.stack([_as_array(*pair, is_text) for pair in zip(columns_of(data), labels)], axis=1)
+
+
+def _is_table(data: Any) -> bool:
+    return is_frame(data) or is_series(data)
+
+
+def _is_plain_text(data: Any) -> bool:
+    """A list or an array of objects, in which None or NaN may stand for missing text."""
+    if isinstance(data, list | tuple):
+        return any(isinstance(item, str) for item in data)
+    return isinstance(data, np.ndarray) and data.dtype == object
+
+
+def _takes_text(model: Any) -> bool:
+    return any(part.dtype == "string" for part in model.inputs or model._family())
+
+
+def _in_known_order(metadata: dict[str, Any], key: str, data: Any, parts: Sequence[str]) -> Any:
     if not (known := metadata.get(key)) or not isinstance(known, list):
         return data
     given = _in_order(data, parts)
     wanted = [known] if isinstance(known[0], str) else known
+    if is_frame(data) and all(wanted):
+        given *= len(wanted)  # one frame can serve them all
     if len(given) != len(wanted) or not any(map(_column_names, given)):
         return data
     try:
