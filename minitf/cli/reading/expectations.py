@@ -15,7 +15,8 @@ from minitf.layers.base.symbolic import SymbolicTensor, in_order
 TEACHABLE_MACHINE_RANGE = (-1.0, 255 / 127 - 1)  # it divides by 127, not by 127.5
 # When they predict, these move values about or pass them on, and compute nothing.
 PASSIVE = ("Flatten", "Reshape", "Permute", "ZeroPadding2D", "Cropping2D", "Dropout",
-           "SpatialDropout2D", "GaussianNoise", "GaussianDropout")  # fmt: skip
+           "SpatialDropout2D", "GaussianNoise", "GaussianDropout", "Resizing", "CenterCrop",
+           "RandomFlip", "RandomRotation", "RandomZoom", "RandomTranslation", "Identity")  # fmt: skip
 
 
 def column_names(model: Any, spec: TensorSpec) -> list[str]:
@@ -65,6 +66,8 @@ def _first_layers(model: Any, x: SymbolicTensor) -> Iterator[Any]:
 
 def _takes_bytes(layer: Any) -> bool:
     """Whether a layer brings 0 to 255 near to 0, as x / 255 or x - 127.5 does, and 2x - 1 not."""
+    if type(layer).__name__ == "Normalization":
+        return not layer.invert and bool(layer.mean.numpy().max() > 2)
     if type(layer).__name__ != "Rescaling":
         return False
     scale, offset = np.abs(layer.scale), np.abs(layer.offset)

@@ -18,7 +18,6 @@ from minitf.cli.reading.spreadsheets import Spreadsheet
 from minitf.cli.signature import Array, TensorSpec
 from minitf.cli.streams import DASH, warn
 from minitf.io.files.documents import blaming
-from minitf.io.metadata import is_teachable_machine_image
 from minitf.support.text import clipped
 
 SHEETS = (".csv", ".tsv", ".tab", ".txt")
@@ -126,23 +125,9 @@ def _array(name: str, path: Path, spec: TensorSpec) -> InputFile:
 def _image(
     name: str, path: Path, spec: TensorSpec, model: Any, options: argparse.Namespace
 ) -> InputFile:
-    try:
-        from minitf.cli.reading import images
-    except ImportError as error:
-        advice = 'run pip install ".[images]" in the folder of minitf, or pip install pillow'
-        raise ImportError(f"reading images needs Pillow ({error}): {advice}") from None
+    from minitf.cli.reading import images  # which needs Pillow
 
     pages = images.pages_of(path)
-
-    def read() -> Iterator[Array]:
-        low, high = options.pixel_range or expectations.pixel_range(model, spec)
-        for page in images.opened_at(path, pages):
-            if is_teachable_machine_image(model) and not options.resize:
-                pixels = images.read_as_browser(page, spec, options.file_range)
-            else:
-                crop = options.resize == "crop"
-                pixels = images.read_resized(page, spec, crop, options.file_range)
-            pixels = np.rint(pixels) if spec.dtype.startswith("int") else pixels
-            yield spec.cast(pixels * ((high - low) / 255) + low)
-
-    return InputFile(name, "image", len(pages), read)
+    return InputFile(
+        name, "image", len(pages), lambda: images.examples(path, pages, spec, model, options)
+    )
