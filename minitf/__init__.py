@@ -13,10 +13,16 @@ from minitf.autodiff.custom import primitive as primitive
 from minitf.autodiff.gradcheck import gradcheck as gradcheck
 from minitf.autodiff.gradient_tape import GradientTape as GradientTape
 from minitf.autodiff.variable_grads import variable_grads as variable_grads
+from minitf.backends import dtype_names as _dtype_names
 from minitf.backends import get_backend as get_backend
 from minitf.backends import get_num_threads as get_num_threads
 from minitf.backends import set_backend as set_backend
 from minitf.backends import set_num_threads as set_num_threads
+from minitf.backends.dtype_names import complex64 as complex64
+from minitf.backends.dtype_names import float32 as float32
+from minitf.backends.dtype_names import float64 as float64
+from minitf.backends.dtype_names import int32 as int32
+from minitf.backends.dtype_names import int64 as int64
 from minitf.core import methods as _methods
 from minitf.core.dtypes import default_dtype as default_dtype
 from minitf.core.forward_mode import jvp as jvp
@@ -128,6 +134,8 @@ if _typing.TYPE_CHECKING:
     from minitf.visual.traced_program import trace as trace
 
 __version__ = "0.1.0"
+bool = _dtype_names.bool_
+newaxis = None
 
 _dispatch.accept_symbolic(__name__)
 _methods.bind(Tensor)

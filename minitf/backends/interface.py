@@ -15,18 +15,14 @@ from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
+from minitf.backends.dtype_names import DTYPES
+
 Shape: TypeAlias = tuple[int, ...]
 Array: TypeAlias = np.ndarray[Any, np.dtype[Any]]
 Storage: TypeAlias = Array  # always one-dimensional and contiguous
 
 NUMPY_DTYPES: dict[str, np.dtype[Any]] = {
-    "bool": np.dtype(np.bool_),
-    "int32": np.dtype(np.int32),
-    "int64": np.dtype(np.int64),
-    "float32": np.dtype(np.float32),
-    "float64": np.dtype(np.float64),
-    "complex64": np.dtype(np.complex64),
-    "string": np.dtype(object),
+    dtype: np.dtype(object if name == "string" else name) for name, dtype in DTYPES.items()
 }
 
 COMPARISONS = frozenset({"equal", "not_equal", "less", "less_equal", "greater", "greater_equal"})

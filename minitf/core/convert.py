@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
+from minitf.backends.dtype_names import bool_, complex64, float32, float64, string
 from minitf.backends.interface import NUMPY_DTYPES, Array
 from minitf.backends.numpy_arrays import as_array
 from minitf.core import layout
@@ -17,7 +18,7 @@ from minitf.core.errors import bad_argument, describe
 from minitf.core.tensor import Tensor, from_storage
 
 TensorLike: TypeAlias = Tensor | ArrayLike | Sequence[Any]
-_NUMBERS = (int, float)
+NUMBERS = (float, int)
 
 
 def from_array(array: Array) -> Tensor:
@@ -39,7 +40,7 @@ def as_tensor(
         tensor = value if type(value) is Tensor else value._current()
         return tensor if dtype is None or dtype == tensor.dtype else tensor.cast(dtype)
     numbers_as = numbers_as or defaults.float_dtype
-    if type(value) in _NUMBERS and (dtype or numbers_as) in FLOATS and -1e38 < value < 1e38:
+    if type(value) in NUMBERS and (dtype or numbers_as) in FLOATS and -1e38 < value < 1e38:
         return from_storage(np.array((value,), NUMPY_DTYPES[dtype or numbers_as]), (), ())
     if isinstance(value, (list, tuple)) and _holds_tensor(value):
         return _stacked(value, name, op, dtype, numbers_as)
@@ -49,7 +50,7 @@ def as_tensor(
 def as_numeric(value: Any, name: str, op: str, numbers_as: str | None = None) -> Tensor:
     """A tensor of any dtype but string."""
     x = as_tensor(value, name, op, None, numbers_as)
-    if x.dtype == "string":
+    if x.dtype is string:
         raise bad_argument(op, name, "be numeric tensor data", "a string tensor", TypeError)
     return x
 
@@ -57,9 +58,9 @@ def as_numeric(value: Any, name: str, op: str, numbers_as: str | None = None) ->
 def as_real(value: Any, name: str, op: str, numbers_as: str | None = None) -> Tensor:
     """An integer or float tensor. Bools count as 0 and 1."""
     x = as_numeric(value, name, op, numbers_as)
-    if x.dtype == "complex64":
+    if x.dtype is complex64:
         raise bad_argument(op, name, "be real", "a complex64 tensor", TypeError)
-    return x.cast("int32") if x.dtype == "bool" else x
+    return x.cast("int32") if x.dtype is bool_ else x
 
 
 def as_float(value: Any, name: str, op: str, numbers_as: str | None = None) -> Tensor:
@@ -94,7 +95,7 @@ def of_width(x: Tensor, dtype: str, name: str, op: str) -> Tensor:
 def as_condition(value: Any, name: str, op: str) -> Tensor:
     """A bool tensor."""
     x = as_tensor(value, name, op, None, "bool")
-    if x.dtype != "bool":
+    if x.dtype is not bool_:
         raise bad_argument(op, name, "have dtype bool", describe(x), TypeError)
     return x
 
@@ -120,14 +121,14 @@ def as_alike(op: str, convert: Any = as_numeric, /, **values: Any) -> list[Tenso
     numbers_as = float_beside(*values.values())
     tensors = [convert(value, name, op, numbers_as) for name, value in values.items()]
     dtype = promote(*[x.dtype for x in tensors])
-    return [x if x.dtype == dtype else x.cast(dtype) for x in tensors]
+    return [x if x.dtype is dtype else x.cast(dtype) for x in tensors]
 
 
 def as_pair(
     op: str, a: Any, b: Any, convert: Any = as_real, names: tuple[str, str] = ("a", "b")
 ) -> Sequence[Tensor]:
     """`as_alike` for two arguments. The usual case, a float tensor and its like, is quick."""
-    are_alike = type(a) is type(b) is Tensor and a.dtype == b.dtype in FLOATS
+    are_alike = type(a) is type(b) is Tensor and a.dtype is b.dtype in FLOATS
     if are_alike and not (a.is_disposed or b.is_disposed):
         return a, b
     x, other = (a, b) if isinstance(a, Tensor) else (b, a)
@@ -138,16 +139,17 @@ def as_pair(
 
 def _suits(value: Any, x: Tensor) -> bool:
     """Whether `x` holds floats, and `value` beside it calls for no promotion."""
-    if type(value) in _NUMBERS:
-        return x.dtype == "float64" or x.dtype == defaults.float_dtype
-    return isinstance(value, Tensor) and value.dtype == x.dtype in FLOATS
+    if type(value) in NUMBERS:
+        return x.dtype is float64 or x.dtype is defaults.float_dtype
+    return isinstance(value, Tensor) and value.dtype is x.dtype in FLOATS
 
 
 def float_beside(*values: Any) -> str | None:
     """float64 if any tensor or array here is, so that 0.1 beside it is not rounded on the way."""
     for value in values:
-        if getattr(value, "dtype", None) == "float64" and not isinstance(value, np.generic):
-            return "float64"
+        dtype = getattr(value, "dtype", float32)
+        if dtype is not float32 and dtype == "float64" and not isinstance(value, np.generic):
+            return float64
     return None
 
 

@@ -1,4 +1,4 @@
-"""The seven dtypes, which are plain strings, and how they combine."""
+"""The seven dtypes, which are strings, and how they combine."""
 
 from __future__ import annotations
 
@@ -7,21 +7,29 @@ import threading
 from collections.abc import Iterator
 from typing import Any
 
-import numpy as np
-
+from minitf.backends.dtype_names import (
+    DTYPES,
+    bool_,
+    complex64,
+    float32,
+    float64,
+    int32,
+    int64,
+    name_of,
+)
 from minitf.backends.interface import NUMPY_DTYPES
 from minitf.core.errors import bad_argument, describe
 
 # Each gives way to the next.
-PROMOTION = ("bool", "int32", "int64", "float32", "float64", "complex64")
-INTEGERS = ("int32", "int64")
-WHOLE = ("bool", *INTEGERS)  # the dtypes that hold no fractions
-FLOATS = ("float32", "float64")
+PROMOTION = (bool_, int32, int64, float32, float64, complex64)
+INTEGERS = (int32, int64)
+WHOLE = (bool_, *INTEGERS)  # the dtypes that hold no fractions
+FLOATS = (float32, float64)
 DTYPE_NAMES = {numpy_dtype: name for name, numpy_dtype in NUMPY_DTYPES.items()}
 
 
 class _Defaults(threading.local):
-    float_dtype = "float32"
+    float_dtype: str = float32
 
 
 defaults = _Defaults()
@@ -34,7 +42,7 @@ def promote(*dtypes: str) -> str:
 
 def gradient_dtype(dtype: str) -> str:
     """A derivative is a fraction even where the values are whole."""
-    return "float32" if dtype in WHOLE else dtype
+    return dtype if dtype in FLOATS or dtype not in WHOLE else float32
 
 
 def limits(dtype: str) -> tuple[int, int]:
@@ -43,12 +51,11 @@ def limits(dtype: str) -> tuple[int, int]:
 
 
 def as_dtype(dtype: Any, op: str, name: str = "dtype") -> str:
-    """The name of a dtype given by name, or as a NumPy type such as `np.float32`."""
-    if isinstance(dtype, np.dtype) or (isinstance(dtype, type) and issubclass(dtype, np.generic)):
-        dtype = np.dtype(dtype).name
-    if not isinstance(dtype, str) or dtype not in NUMPY_DTYPES:
-        raise bad_argument(op, name, f"be one of {', '.join(NUMPY_DTYPES)}", describe(dtype))
-    return dtype
+    """A dtype that was given by name, or as a type such as `np.float32`."""
+    text = str(dtype) if isinstance(dtype, str) else name_of(dtype)
+    if not isinstance(text, str) or text not in DTYPES:
+        raise bad_argument(op, name, f"be one of {', '.join(DTYPES)}", describe(text))
+    return DTYPES[text]
 
 
 @contextlib.contextmanager

@@ -10,6 +10,7 @@ from __future__ import annotations
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from minitf.core.errors import bad_argument, describe
 from minitf.support.dispatch import for_methods
 from minitf.support.javascript import HidesAliases, look_up_in_advance
 from minitf.support.supplied import supplied
@@ -60,6 +61,8 @@ class ChainedMethods(metaclass=HidesAliases):
     @property
     def mT(self: Any) -> tf.Tensor:
         """The transpose of each matrix in the last two axes."""
+        if self.rank < 2:
+            raise bad_argument("mT", "self", "have at least two axes", describe(self))
         return self.swap_axes(-2, -1)  # type: ignore[no-any-return]
 
     __abs__ = tf.abs

@@ -77,7 +77,7 @@ class Tape(Recorder):
         """Give `dx` the shape and dtype of `x`, so that no rule has to."""
         dx = dx if dx.shape == x.shape else unbroadcast(dx, x.shape)
         dtype = gradient_dtype(x.dtype)
-        return dx if dx.dtype == dtype else dx.cast(dtype)
+        return dx if dx.dtype is dtype else dx.cast(dtype)
 
     def accumulate(self, gradients: dict[Tensor, Tensor], x: Tensor, dx: Tensor) -> None:
         """A tensor that was used several times gets the sum of what each use sends back."""

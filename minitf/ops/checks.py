@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
+from minitf.backends.dtype_names import bool_
 from minitf.backends.interface import Shape
 from minitf.core.convert import as_numeric
 from minitf.core.errors import bad_argument, describe
@@ -14,7 +15,7 @@ from minitf.core.tensor import Tensor
 def as_summand(value: Any, name: str, op: str, numbers_as: str | None = None) -> Tensor:
     """A real or complex tensor. Bools count as 0 and 1."""
     x = as_numeric(value, name, op, numbers_as)
-    return x.cast("int32") if x.dtype == "bool" else x
+    return x.cast("int32") if x.dtype is bool_ else x
 
 
 def of_rank(rank: int, x: Tensor, name: str, op: str) -> Tensor:

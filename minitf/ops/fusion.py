@@ -57,7 +57,7 @@ def activation_rule(activation: str, composed: Rule) -> Rule:
     backward = elementwise(f"{activation}_backward")
 
     def rule(dy: Tensor, y: Tensor, x: Tensor) -> Tensor:
-        if backends.is_compiled() and dy.dtype == y.dtype and may_fuse(dy, y, x):
+        if backends.is_compiled() and dy.dtype is y.dtype and may_fuse(dy, y, x):
             return backward(dy, y)
         return composed(dy, y, x)
 

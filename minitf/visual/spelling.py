@@ -169,6 +169,7 @@ _SPECIAL: dict[str, Callable[..., Expression]] = {
         "concat", f"[{', '.join(x.text for x in xs)}]", f"axis={axis}"
     ),
     "gather": lambda call, x, indices, axis: _function("gather", x, indices, f"axis={axis}"),
+    "argsort": lambda call, x, axis: _function("argsort", x, f"axis={axis}"),
     "matmul": _matmul,
     "slice": _slice,
     "batch_norm": _batch_norm,

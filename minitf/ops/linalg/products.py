@@ -43,7 +43,7 @@ def _run_matmul(a: Tensor, b: Tensor, transpose_a: bool, transpose_b: bool) -> T
 
 def _product(a: Tensor, b: Tensor, transpose_a: bool, transpose_b: bool) -> Tensor:
     """Within a rule the shapes are known to fit, though an int32 input is not yet a float."""
-    if a.dtype != b.dtype:
+    if a.dtype is not b.dtype:
         return matmul(a, b, transpose_a, transpose_b)
     return _matmul(a, b, transpose_a=transpose_a, transpose_b=transpose_b)
 

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from minitf import backends
+from minitf.backends.dtype_names import float64, int32, int64, string
 from minitf.backends.numpy_arrays import as_array
 from minitf.core.arrays import require_fit
 from minitf.core.convert import TensorLike, as_tensor
-from minitf.core.dtypes import WHOLE, as_dtype
+from minitf.core.dtypes import FLOATS, WHOLE, as_dtype
 from minitf.core.errors import bad_argument
 from minitf.core.primitive import Kind, Primitive, identity
 from minitf.core.tensor import Tensor, from_storage
@@ -17,7 +18,7 @@ __all__ = ["cast", "clone"]
 
 
 def _run_cast(x: Tensor, dtype: str) -> Tensor:
-    if x.dtype == "int64" and dtype == "int32":
+    if x.dtype is int64 and dtype == "int32":
         require_fit(as_array(x), dtype, "x", "cast")
     return from_storage(backends.for_dtype[x.dtype].cast(x, dtype), x.shape)
 
@@ -39,15 +40,15 @@ def cast(x: TensorLike, dtype: str) -> Tensor:
     Tensor([ 1, -1], dtype=int32)
     """
     dtype = as_dtype(dtype, "cast")
-    if dtype == "int64":
+    if dtype is int64:
         t = as_unrounded(x, "x", "cast", dtype)
     else:
-        t = as_tensor(x, "x", "cast", None, "float64" if dtype in ("float64", "int32") else None)
-    if t.dtype == dtype:
+        t = as_tensor(x, "x", "cast", None, float64 if dtype is float64 or dtype is int32 else None)
+    if t.dtype is dtype:
         return identity(t)
-    if "string" in (t.dtype, dtype):
+    if t.dtype is string or dtype is string:
         raise bad_argument("cast", "x", f"be convertible to {dtype}", t.dtype, TypeError)
-    loses_fractions = dtype in WHOLE and t.dtype not in WHOLE
+    loses_fractions = dtype not in FLOATS and dtype in WHOLE and t.dtype not in WHOLE
     return (_truncate if loses_fractions else _cast)(t, dtype=dtype)
 
 

@@ -43,7 +43,7 @@ def _as_any_pair(op: str, a: Any, b: Any, convert: Any = as_numeric) -> Sequence
     """Two tensors of numbers in one dtype, or two of text. To be compared, none is rounded."""
     numbers_as = float_beside(a, b)
     x, y = as_tensor(a, "a", op, None, numbers_as), as_tensor(b, "b", op, None, numbers_as)
-    if x.dtype == y.dtype and (x.dtype in _ORDERED or convert is as_numeric):
+    if x.dtype is y.dtype and (x.dtype in _ORDERED or convert is as_numeric):
         return x, y
     if op != "where" and is_mixed(x, y):
         return comparable(op, a, b, x, y)

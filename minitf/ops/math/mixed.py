@@ -15,9 +15,10 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from minitf.backends.dtype_names import float32, float64
 from minitf.backends.interface import NUMPY_DTYPES, Array
 from minitf.core import layout
-from minitf.core.convert import as_pair, as_real, as_tensor, float_beside
+from minitf.core.convert import NUMBERS, as_pair, as_real, as_tensor, float_beside
 from minitf.core.dtypes import FLOATS, INTEGERS, WHOLE, defaults, promote
 from minitf.core.gradients import stop_gradient
 from minitf.core.tensor import Tensor, from_storage
@@ -37,15 +38,18 @@ def combine(
     names: tuple[str, str] = ("a", "b"),
 ) -> Tensor:
     """`function` of a and b, in their promoted dtype; or `whole`, if that holds no fractions."""
-    if type(a) is Tensor and a.dtype in FLOATS and not a.is_disposed:  # most calls
-        if type(b) is Tensor and b.dtype == a.dtype and not b.is_disposed:
-            return function(a, b)
-        if type(b) is float and a.dtype == defaults.float_dtype and 0 < abs(b) < 1e38:
+    if type(a) is Tensor and not a.is_disposed:  # most calls
+        if type(b) is Tensor and b.dtype is a.dtype and not b.is_disposed:
+            if a.dtype is float32 or a.dtype is float64:
+                return function(a, b)
+            if a.dtype in INTEGERS:
+                return (whole or function)(a, b)
+        elif type(b) in NUMBERS and a.dtype is defaults.float_dtype and 0 < abs(b) < 1e38:
             return function(a, from_storage(_storage_of(b, a.dtype), (), ()))
     numbers_as = float_beside(a, b)
     x = as_tensor(a, names[0], op, None, numbers_as)
     y = as_tensor(b, names[1], op, None, numbers_as)
-    if x.dtype == y.dtype in FLOATS:
+    if x.dtype is y.dtype in FLOATS:
         return function(x, y)
     if not is_mixed(x, y):
         x, y = as_pair(op, x, y, convert, names)

@@ -165,24 +165,33 @@ def _extreme(primitive: Primitive, x: TensorLike, axis: Axes, keep_dims: bool) -
 _argmax, _argmin = _reduction("argmax"), _reduction("argmin")
 
 
-def argmax(x: TensorLike, axis: int = 0) -> Tensor:
+def argmax(x: TensorLike, axis: int | None = 0, keep_dims: bool = False) -> Tensor:
     """The index of the first largest element along an axis, or of the first NaN.
+
+    The default axis is 0, as in TensorFlow.js. With None, the index is into x flattened.
 
     >>> tf.argmax([[1, 5, 5], [7, 4, 0]], axis=1)
     Tensor([1, 0], dtype=int32)
     """
-    t = as_real(x, "x", "argmax")
-    return _argmax(t, axes=(as_axis(axis, t.rank, "argmax"),), keep_dims=False)
+    return _position(_argmax, x, axis, keep_dims)
 
 
-def argmin(x: TensorLike, axis: int = 0) -> Tensor:
+def argmin(x: TensorLike, axis: int | None = 0, keep_dims: bool = False) -> Tensor:
     """The index of the first smallest element along an axis, or of the first NaN.
 
     >>> tf.argmin([[1, 5, 5], [7, 4, 0]], axis=1)
     Tensor([0, 2], dtype=int32)
     """
-    t = as_real(x, "x", "argmin")
-    return _argmin(t, axes=(as_axis(axis, t.rank, "argmin"),), keep_dims=False)
+    return _position(_argmin, x, axis, keep_dims)
+
+
+def _position(primitive: Primitive, x: TensorLike, axis: int | None, keep_dims: bool) -> Tensor:
+    op = primitive.name
+    t, keep_dims = as_real(x, "x", op), as_flag(keep_dims, "keep_dims", op)
+    if axis is None:
+        return primitive(t.flatten(), axes=(0,), keep_dims=False).reshape((1,) * t.rank * keep_dims)
+    axes = (as_axis(axis, t.rank, op),)
+    return primitive(t, axes=axes, keep_dims=keep_dims)
 
 
 def any(x: TensorLike, axis: Axes = None, keep_dims: bool = False) -> Tensor:

@@ -32,7 +32,7 @@ def _apply(
 ) -> Tensor:
     """`op(x, other)`. If it `counts`, whole numbers stay whole."""
     try:
-        if counts and x.dtype not in FLOATS:
+        if counts and type(other) is not Tensor and x.dtype not in FLOATS:
             return op(x, _beside(x, other, op.__name__))
         return op(x, other)
     except TypeError:

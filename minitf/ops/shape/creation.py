@@ -13,7 +13,7 @@ from minitf.backends.interface import NUMPY_DTYPES, Shape, Storage
 from minitf.core.arguments import as_exact_number, as_int, as_number, as_shape
 from minitf.core.arrays import to_array
 from minitf.core.convert import TensorLike, as_indices, as_tensor, from_array
-from minitf.core.dtypes import as_dtype, defaults
+from minitf.core.dtypes import FLOATS, as_dtype, defaults
 from minitf.core.errors import bad_argument
 from minitf.core.primitive import Kind, Primitive
 from minitf.core.tensor import Tensor, from_storage, stretched
@@ -89,24 +89,26 @@ def ones(shape: Sequence[int], dtype: str | None = None) -> Tensor:
     return _filled("ones", shape, 1, dtype_or_float(dtype, "ones"))
 
 
-def zeros_like(x: TensorLike) -> Tensor:
-    """Zeros, with the shape and dtype of x.
+def zeros_like(x: TensorLike, dtype: str | None = None) -> Tensor:
+    """Zeros, with the shape of x, and by default its dtype.
 
     >>> tf.zeros_like([3, 4])
     Tensor([0., 0.], dtype=float32)
     """
     t = as_tensor(x, "x", "zeros_like")
-    return zeros(t.shape, t.dtype)
+    return zeros(t.shape, t.dtype if dtype is None else as_dtype(dtype, "zeros_like"))
 
 
-def ones_like(x: TensorLike) -> Tensor:
-    """Ones, with the shape and dtype of x.
+def ones_like(x: TensorLike, dtype: str | None = None) -> Tensor:
+    """Ones, with the shape of x, and by default its dtype.
 
     >>> tf.ones_like([3, 4])
     Tensor([1., 1.], dtype=float32)
     """
     t = as_tensor(x, "x", "ones_like")
-    return _filled("ones_like", t.shape, 1, t.dtype)
+    return _filled(
+        "ones_like", t.shape, 1, t.dtype if dtype is None else as_dtype(dtype, "ones_like")
+    )
 
 
 def _counting(count: int, op: str) -> Any:
@@ -153,7 +155,7 @@ def _int64_range(start: int, stop: int, step: int) -> Tensor:
         return from_array(first + gap * np.arange(count, dtype=np.int64))
 
 
-def linspace(start: float, stop: float, num: int) -> Tensor:
+def linspace(start: float, stop: float, num: int, dtype: str | None = None) -> Tensor:
     """`num` evenly spaced numbers, from `start` to `stop` inclusive.
 
     >>> tf.linspace(0, 1, 5)
@@ -164,7 +166,9 @@ def linspace(start: float, stop: float, num: int) -> Tensor:
     fractions = _counting(num, "linspace") / max(num - 1, 1)
     with np.errstate(all="ignore"):
         values = start * (1 - fractions) + stop * fractions  # exact at both ends
-    return as_tensor(values, "stop", "linspace", defaults.float_dtype)
+    if (dtype := dtype_or_float(dtype, "linspace")) not in FLOATS:
+        raise bad_argument("linspace", "dtype", "be float32 or float64", dtype)
+    return as_tensor(values, "stop", "linspace", dtype)
 
 
 def eye(
