@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 from math import inf
+from typing import Unpack
 
 from minitf.core.arguments import as_flag
 from minitf.core.tensor import Tensor
 from minitf.core.variable import Variable
 from minitf.ops.shape.creation import fill
-from minitf.train.optimizer import EPSILON, Optimizer, blend
+from minitf.train.clipping import Clipping
+from minitf.train.optimizer import Optimizer, blend
+from minitf.train.settings import EPSILON, Rate
 
 
 class AdagradOptimizer(Optimizer):
@@ -17,8 +20,13 @@ class AdagradOptimizer(Optimizer):
     slots = ("accumulator",)
     _limits = Optimizer._limits | {"initial_accumulator_value": inf}
 
-    def __init__(self, learning_rate: float, initial_accumulator_value: float = 0.1) -> None:
-        super().__init__(learning_rate)
+    def __init__(
+        self,
+        learning_rate: Rate,
+        initial_accumulator_value: float = 0.1,
+        **clipping: Unpack[Clipping],
+    ) -> None:
+        super().__init__(learning_rate, **clipping)
         self.initial_accumulator_value = initial_accumulator_value
 
     def initial_state(self, variable: Variable) -> tuple[Tensor, ...]:
@@ -39,15 +47,16 @@ class RMSPropOptimizer(Optimizer):
 
     def __init__(
         self,
-        learning_rate: float,
+        learning_rate: Rate,
         decay: float = 0.9,
         momentum: float = 0.0,
         epsilon: float | None = None,
         centered: bool = False,
+        **clipping: Unpack[Clipping],
     ) -> None:
         centered = as_flag(centered, "centered", type(self).__name__)
         self.slots = ("rms", "momentum", "mg") if centered else ("rms", "momentum")
-        super().__init__(learning_rate)
+        super().__init__(learning_rate, **clipping)
         self.decay = decay
         self.momentum = momentum
         self.epsilon = EPSILON if epsilon is None else epsilon
@@ -78,9 +87,13 @@ class AdadeltaOptimizer(Optimizer):
     _limits = Optimizer._limits | {"rho": 1, "epsilon": inf}
 
     def __init__(
-        self, learning_rate: float = 0.001, rho: float = 0.95, epsilon: float | None = None
+        self,
+        learning_rate: Rate = 0.001,
+        rho: float = 0.95,
+        epsilon: float | None = None,
+        **clipping: Unpack[Clipping],
     ) -> None:
-        super().__init__(learning_rate)
+        super().__init__(learning_rate, **clipping)
         self.rho = rho
         self.epsilon = EPSILON if epsilon is None else epsilon
 
@@ -93,7 +106,9 @@ class AdadeltaOptimizer(Optimizer):
         return value - step * self._rate(value.dtype), squared_gradients, squared_steps
 
 
-def adagrad(learning_rate: float, initial_accumulator_value: float = 0.1) -> AdagradOptimizer:
+def adagrad(
+    learning_rate: Rate, initial_accumulator_value: float = 0.1, **clipping: Unpack[Clipping]
+) -> AdagradOptimizer:
     """Descent whose steps shrink as each element's squared gradients add up.
 
     >>> w = tf.variable(0.0, name="w")
@@ -101,15 +116,16 @@ def adagrad(learning_rate: float, initial_accumulator_value: float = 0.1) -> Ada
     >>> w  # 3 / sqrt(16 + 9)
     Variable(-0.6, dtype=float32, name='w')
     """
-    return AdagradOptimizer(learning_rate, initial_accumulator_value)
+    return AdagradOptimizer(learning_rate, initial_accumulator_value, **clipping)
 
 
 def rmsprop(
-    learning_rate: float,
+    learning_rate: Rate,
     decay: float = 0.9,
     momentum: float = 0.0,
     epsilon: float | None = None,
     centered: bool = False,
+    **clipping: Unpack[Clipping],
 ) -> RMSPropOptimizer:
     """Descent along `gradient / sqrt(mean square + epsilon)`. None is an epsilon of 1e-7.
 
@@ -118,11 +134,14 @@ def rmsprop(
     >>> w  # the scale of a gradient makes no difference
     Variable([-0.2, -0.2], dtype=float32, name='w')
     """
-    return RMSPropOptimizer(learning_rate, decay, momentum, epsilon, centered)
+    return RMSPropOptimizer(learning_rate, decay, momentum, epsilon, centered, **clipping)
 
 
 def adadelta(
-    learning_rate: float = 0.001, rho: float = 0.95, epsilon: float | None = None
+    learning_rate: Rate = 0.001,
+    rho: float = 0.95,
+    epsilon: float | None = None,
+    **clipping: Unpack[Clipping],
 ) -> AdadeltaOptimizer:
     """Descent that sets its own step size, starting from about sqrt(epsilon). None means 1e-7.
 
@@ -133,4 +152,4 @@ def adadelta(
     >>> w
     Variable(-0.02, dtype=float32, name='w')
     """
-    return AdadeltaOptimizer(learning_rate, rho, epsilon)
+    return AdadeltaOptimizer(learning_rate, rho, epsilon, **clipping)

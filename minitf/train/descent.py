@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from math import inf
-from typing import Any
+from typing import Any, Unpack
 
 from minitf.core.arguments import as_flag
 from minitf.core.recorders import announce_settings
 from minitf.core.tensor import Tensor
 from minitf.ops.shape.constructors import scalar
 from minitf.runtime.memory import keep
+from minitf.train.clipping import Clipping
 from minitf.train.optimizer import Optimizer
+from minitf.train.settings import Rate
 
 
 class SGDOptimizer(Optimizer):
@@ -19,7 +21,7 @@ class SGDOptimizer(Optimizer):
     def update(self, value: Tensor, gradient: Tensor, *state: Tensor) -> tuple[Tensor, ...]:
         return (value - gradient * self._rate(value.dtype),)
 
-    def set_learning_rate(self, learning_rate: float) -> None:
+    def set_learning_rate(self, learning_rate: Rate) -> None:
         """Use another learning rate from the next step on."""
         self.learning_rate = learning_rate
 
@@ -33,8 +35,14 @@ class MomentumOptimizer(SGDOptimizer):
     slots = ("momentum",)
     _limits = Optimizer._limits | {"momentum": inf}
 
-    def __init__(self, learning_rate: float, momentum: float, use_nesterov: bool = False) -> None:
-        super().__init__(learning_rate)
+    def __init__(
+        self,
+        learning_rate: Rate,
+        momentum: float,
+        use_nesterov: bool = False,
+        **clipping: Unpack[Clipping],
+    ) -> None:
+        super().__init__(learning_rate, **clipping)
         self.momentum = momentum
         self.use_nesterov = use_nesterov
 
@@ -72,7 +80,7 @@ class MomentumOptimizer(SGDOptimizer):
         self._counted.dispose()
 
 
-def sgd(learning_rate: float) -> SGDOptimizer:
+def sgd(learning_rate: Rate, **clipping: Unpack[Clipping]) -> SGDOptimizer:
     """Stochastic gradient descent: `value -= learning_rate * gradient`.
 
     >>> w = tf.variable(1.0, name="w")
@@ -80,11 +88,11 @@ def sgd(learning_rate: float) -> SGDOptimizer:
     >>> w
     Variable(0.5, dtype=float32, name='w')
     """
-    return SGDOptimizer(learning_rate)
+    return SGDOptimizer(learning_rate, **clipping)
 
 
 def momentum(
-    learning_rate: float, momentum: float, use_nesterov: bool = False
+    learning_rate: Rate, momentum: float, use_nesterov: bool = False, **clipping: Unpack[Clipping]
 ) -> MomentumOptimizer:
     """Descent with `velocity = momentum * velocity + gradient` in place of the gradient.
 
@@ -95,4 +103,4 @@ def momentum(
     >>> w  # steps of 4, then 4 + 2
     Variable(-10., dtype=float32, name='w')
     """
-    return MomentumOptimizer(learning_rate, momentum, use_nesterov)
+    return MomentumOptimizer(learning_rate, momentum, use_nesterov, **clipping)

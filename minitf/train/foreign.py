@@ -6,11 +6,15 @@ Keras differs in where epsilon goes, which decides the step wherever the gradien
 from __future__ import annotations
 
 from math import inf
+from typing import Unpack
 
 from minitf.core.tensor import Tensor
+from minitf.train.adam_variants import AdamWOptimizer
 from minitf.train.adaptive import AdadeltaOptimizer, AdagradOptimizer, RMSPropOptimizer
+from minitf.train.clipping import Clipping
 from minitf.train.moments import AdamOptimizer, bias
-from minitf.train.optimizer import EPSILON, blend
+from minitf.train.optimizer import blend
+from minitf.train.settings import EPSILON, Rate
 
 
 class KerasAdam(AdamOptimizer):
@@ -22,6 +26,10 @@ class KerasAdam(AdamOptimizer):
         steps = state[2] + 1
         rate = self._rate("float64") * bias(self.beta2, steps).sqrt() / bias(self.beta1, steps)
         return value - m / (v.sqrt() + self.epsilon) * rate.cast(value.dtype), m, v, steps
+
+
+class KerasAdamW(KerasAdam, AdamWOptimizer):
+    """Keras's Adam, with weight decay."""
 
 
 class LegacyKerasRMSProp(RMSPropOptimizer):
@@ -37,9 +45,13 @@ class LegacyKerasAdagrad(AdagradOptimizer):
     _limits = AdagradOptimizer._limits | {"epsilon": inf}
 
     def __init__(
-        self, learning_rate: float, initial_accumulator_value: float = 0, epsilon: float = EPSILON
+        self,
+        learning_rate: Rate,
+        initial_accumulator_value: float = 0,
+        epsilon: float = EPSILON,
+        **clipping: Unpack[Clipping],
     ) -> None:
-        super().__init__(learning_rate, initial_accumulator_value)
+        super().__init__(learning_rate, initial_accumulator_value, **clipping)
         self.epsilon = epsilon
 
     def update(self, value: Tensor, gradient: Tensor, *state: Tensor) -> tuple[Tensor, ...]:

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 from math import inf
+from typing import Unpack
 
 from minitf.core.tensor import Tensor
 from minitf.core.variable import Variable
 from minitf.ops.shape.creation import zeros
-from minitf.train.optimizer import EPSILON, Optimizer, blend
+from minitf.train.clipping import Clipping
+from minitf.train.optimizer import Optimizer, blend
+from minitf.train.settings import EPSILON, Rate
 from minitf.train.slots import STEPS
 
 
@@ -24,12 +27,13 @@ class AdamOptimizer(Optimizer):
 
     def __init__(
         self,
-        learning_rate: float = 0.001,
+        learning_rate: Rate = 0.001,
         beta1: float = 0.9,
         beta2: float = 0.999,
         epsilon: float | None = None,
+        **clipping: Unpack[Clipping],
     ) -> None:
-        super().__init__(learning_rate)
+        super().__init__(learning_rate, **clipping)
         self.beta1 = beta1
         self.beta2 = beta2
         self.epsilon = EPSILON if epsilon is None else epsilon
@@ -54,13 +58,14 @@ class AdamaxOptimizer(AdamOptimizer):
 
     def __init__(
         self,
-        learning_rate: float = 0.002,
+        learning_rate: Rate = 0.002,
         beta1: float = 0.9,
         beta2: float = 0.999,
         epsilon: float | None = None,
         decay: float = 0.0,
+        **clipping: Unpack[Clipping],
     ) -> None:
-        super().__init__(learning_rate, beta1, beta2, epsilon)
+        super().__init__(learning_rate, beta1, beta2, epsilon, **clipping)
         self.decay = decay
 
     def update(self, value: Tensor, gradient: Tensor, *state: Tensor) -> tuple[Tensor, ...]:
@@ -81,10 +86,11 @@ def bias(beta: float, steps: Tensor) -> Tensor:
 
 
 def adam(
-    learning_rate: float = 0.001,
+    learning_rate: Rate = 0.001,
     beta1: float = 0.9,
     beta2: float = 0.999,
     epsilon: float | None = None,
+    **clipping: Unpack[Clipping],
 ) -> AdamOptimizer:
     """Descent with steps of about `learning_rate`, whatever the gradient's scale.
 
@@ -95,15 +101,16 @@ def adam(
     >>> w
     Variable([-0.1,  0.1], dtype=float32, name='w')
     """
-    return AdamOptimizer(learning_rate, beta1, beta2, epsilon)
+    return AdamOptimizer(learning_rate, beta1, beta2, epsilon, **clipping)
 
 
 def adamax(
-    learning_rate: float = 0.002,
+    learning_rate: Rate = 0.002,
     beta1: float = 0.9,
     beta2: float = 0.999,
     epsilon: float | None = None,
     decay: float = 0.0,
+    **clipping: Unpack[Clipping],
 ) -> AdamaxOptimizer:
     """`adam` with the largest recent gradient as divisor, and a rate / (1 + decay * iterations).
 
@@ -114,4 +121,4 @@ def adamax(
     >>> w  # steps of 1, then 1 / 2
     Variable(-1.5, dtype=float32, name='w')
     """
-    return AdamaxOptimizer(learning_rate, beta1, beta2, epsilon, decay)
+    return AdamaxOptimizer(learning_rate, beta1, beta2, epsilon, decay, **clipping)

@@ -3,104 +3,48 @@
 from __future__ import annotations
 
 import abc
-import copy
-import functools
-import inspect
-import re
-import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import Any, Unpack
 
 import numpy as np
 
 from minitf.autodiff.variable_grads import VariableMap, differentiate_variables
 from minitf.core import boundary
-from minitf.core.arguments import as_flag, as_int, as_number
+from minitf.core.arguments import as_flag, as_int
 from minitf.core.convert import as_numeric, as_tensor, from_array
 from minitf.core.dtypes import FLOATS, default_dtype
 from minitf.core.errors import bad_argument, describe
 from minitf.core.gradients import ValueAndGrads
-from minitf.core.journal import remembered
-from minitf.core.recorders import announce_settings, listening
+from minitf.core.recorders import announce_settings
 from minitf.core.tensor import Tensor
 from minitf.core.variable import Variable
 from minitf.ops.shape.creation import zeros
-from minitf.support import javascript
+from minitf.train.clipping import Clipping, clipped
+from minitf.train.settings import Rate, Settings
 from minitf.train.slots import NamedTensor, Slots, SlotVariables
-from minitf.train.variables import NumberVariable, user_variables
+from minitf.train.variables import user_variables
 
 Constraints = Mapping[Variable, Callable[[Tensor], Tensor]]
 
-EPSILON = 1e-7  # keeps a divisor above 0; the value that TensorFlow.js uses on a CPU
 
-
-class _OptimizerType(abc.ABCMeta):
-    """Lets the classes answer to `fromConfig`, as their instances do to `getConfig`."""
-
-
-javascript.javascript_names(_OptimizerType)
-
-
-@javascript.javascript_names
-class Optimizer(metaclass=_OptimizerType):
+class Optimizer(Settings):
     """The base of all optimizers. A subclass names its `slots`, and defines `update`.
 
     It also keeps each argument of `__init__` in an attribute of the same name, for `get_config`.
     Those can be changed between steps, as in `optimizer.learning_rate *= 0.5`. Only the
     optimizer's own methods can add an attribute, so a misspelt setting raises.
+
+    The learning rate can be a schedule. The keywords `clip_value`, `clip_norm` and
+    `global_clip_norm` limit the gradients, in that order, before `update` sees them.
     """
 
     slots: tuple[str, ...] = ()  #: The tensors of state that each variable has.
-    # The settings that are numbers. Each must be at least 0, and below its limit.
-    _limits: ClassVar[dict[str, float]] = {"learning_rate": np.inf}
 
-    def __init__(self, learning_rate: float) -> None:
-        self.learning_rate = learning_rate
-        self.iterations = 0
+    def __init__(self, learning_rate: Rate, **clipping: Unpack[Clipping]) -> None:
+        super().__init__(learning_rate, **clipping)
         self._state = Slots(self.slots)
         self._is_disposed = False
         self._jitted_step: Callable[..., None] | None = None
-
-    @functools.cached_property
-    def _rate_variable(self) -> NumberVariable:
-        return NumberVariable(0, "learning_rate")
-
-    @functools.cached_property
-    def _iterations_variable(self) -> NumberVariable:
-        return NumberVariable(0, "iterations")
-
-    @property
-    def learning_rate(self) -> float:
-        """The size of a step."""
-        announce_settings(self._rate_variable, "storage")  # which every assignment replaces
-        rate = float(self._rate_variable.storage.item())
-        if listening():
-            # A guard, for two traces can agree under different rates, as with `if rate > 0.1`.
-            bool(self._rate_variable == rate)
-        return rate
-
-    @learning_rate.setter
-    def learning_rate(self, rate: float) -> None:
-        def assign() -> None:
-            if rate != self._rate_variable.storage.item():
-                self._rate_variable.assign(rate)
-
-        remembered(("change", "a learning rate"), assign)
-
-    @property
-    def iterations(self) -> int:
-        """The number of steps taken."""
-        return int(self._iterations_variable.item())
-
-    @iterations.setter
-    def iterations(self, count: int) -> None:
-        self._iterations_variable.assign(float(count))
-
-    def _rate(self, dtype: str) -> Tensor:
-        """The learning rate as a tensor, which a program reads afresh at each step."""
-        if type(self).learning_rate is not Optimizer.learning_rate:  # a subclass computes its own
-            return as_tensor(self.learning_rate, "learning_rate", "update", dtype)
-        return self._rate_variable.cast(dtype)
 
     @abc.abstractmethod
     def update(self, value: Tensor, gradient: Tensor, *state: Tensor) -> tuple[Tensor, ...]:
@@ -180,17 +124,6 @@ class Optimizer(metaclass=_OptimizerType):
         self.iterations = iterations
         self._jitted_step = None  # its programs hold the old slots
 
-    def get_config(self) -> dict[str, Any]:
-        """The settings, as plain values."""
-        return {name: getattr(self, name) for name in inspect.signature(type(self)).parameters}
-
-    @classmethod
-    def from_config(cls, config: Mapping[str, Any]) -> Self:
-        """A new optimizer with the settings that `get_config` gave, here or in TensorFlow.js."""
-        if not isinstance(config, Mapping):
-            raise bad_argument("from_config", "config", "be a dict", describe(config), TypeError)
-        return cls(**{re.sub("([A-Z])", r"_\1", key).lower(): v for key, v in config.items()})
-
     def dispose(self) -> None:
         """Free the state. The optimizer cannot be used again."""
         self._state = Slots(self.slots)
@@ -198,44 +131,7 @@ class Optimizer(metaclass=_OptimizerType):
         self._jitted_step = None
 
     def __getstate__(self) -> dict[str, Any]:
-        """Even a shallow copy has a learning rate and a count of its own."""
-        numbers = {n: copy.copy(x) for n, x in vars(self).items() if isinstance(x, NumberVariable)}
-        return vars(self) | numbers | {"_jitted_step": None}
-
-    def __setstate__(self, fields: dict[str, Any]) -> None:
-        for name, value in ({"_jitted_step": None} | fields).items():
-            object.__setattr__(self, name, value)
-
-    if not TYPE_CHECKING:  # or a type checker would accept an assignment to any name
-
-        def __setattr__(self, name: str, value: object) -> None:
-            name = javascript.python_name(self, name) or name  # such as `learningRate`
-            is_known = name.startswith("_") or name in vars(self) or hasattr(type(self), name)
-            if not is_known and sys._getframe(1).f_locals.get("self") is not self:
-                raise AttributeError(
-                    f"{type(self).__name__} has no setting {name!r}. Its settings are "
-                    + ", ".join(inspect.signature(type(self)).parameters)
-                )
-            super().__setattr__(name, self._checked(name, value))
-
-    def __repr__(self) -> str:
-        settings = ", ".join(f"{name}={value!r}" for name, value in self.get_config().items())
-        return f"{type(self).__name__}({settings})"
-
-    def _checked(self, name: str, value: Any) -> Any:
-        """A setting meets the same check when it is assigned as when it is passed to `__init__`."""
-        op = type(self).__name__
-        if name == "iterations":
-            return as_int(value, name, op, minimum=0)
-        if name not in self._limits:
-            return value
-        if name == "epsilon" and value is None:
-            return EPSILON
-        number = as_number(value, name, op)
-        if not 0 <= number < self._limits[name]:
-            raise bad_argument(op, name, f"be at least 0 and below {self._limits[name]}", number)
-        present = vars(self).get(name)
-        return present if present == number else number  # to a program, a new object is a change
+        return super().__getstate__() | {"_jitted_step": None}
 
     def _require_usable(self, op: str) -> None:
         if self._is_disposed:
@@ -293,6 +189,7 @@ class Optimizer(metaclass=_OptimizerType):
     def _is_built_in(self) -> bool:
         """Whether a step runs only minitf's code, which announces all that it reads."""
         homes = [type(self).__module__, getattr(type(self).update, "__module__", None)]
+        homes += [type(self._schedule).__module__] if self._schedule else []
         is_ours = all(str(home).startswith("minitf.train.") for home in homes)
         return is_ours and "update" not in vars(self)
 
@@ -309,8 +206,11 @@ class Optimizer(metaclass=_OptimizerType):
         slots = self._state.find(variables, self.initial_state)
         after: dict[Variable, list[Tensor]] = {}
         with default_dtype("float32"):  # or a float64 default would promote float32 variables
+            self._follow_schedule()
+            gradients = clipped(gradients, self.clip_value, self.clip_norm, self.global_clip_norm)
             for v, gradient in zip(variables, gradients):
-                value, *state = self.update(v.clone(), gradient, *[x.clone() for x in slots[v]])
+                state = [x.clone() for x in slots[v]]
+                value, *state = self.update(self._decayed(v), gradient, *state)
                 if constraints and v in constraints:
                     value = constraints[v](value)
                 after[v] = [
@@ -323,6 +223,10 @@ class Optimizer(metaclass=_OptimizerType):
         except KeyboardInterrupt:
             self._commit(after, slots, iterations)  # twice does no harm, and half a step would
             raise
+
+    def _decayed(self, variable: Variable) -> Tensor:
+        """The value that a step starts from."""
+        return variable.clone()
 
     def _commit(
         self,

@@ -24,6 +24,7 @@ SlotVariables = tuple[OptimizerVariable, ...]
 # A last slot of this name is an int32 count of the variable's own steps. TensorFlow.js has no such
 # thing, so a snapshot leaves it out when every variable has taken part in every iteration.
 STEPS = "steps"
+PRODUCT = "product"  # Nadam's, which is also one number for the whole variable
 
 
 class NamedTensor(NamedTuple):
@@ -157,7 +158,8 @@ class Slots:
     def _fitted(self, saved: _Saved, variable: Variable) -> SlotVariables:
         fitted = []
         for slot, tensor in zip(self._names, saved.state):
-            if slot != STEPS and tensor.shape != variable.shape:
+            is_number = slot in (STEPS, PRODUCT) and not tensor.shape
+            if not is_number and tensor.shape != variable.shape:
                 raise ValueError(
                     f"set_weights: the state saved for {saved.variable_name!r} has shape "
                     f"{tensor.shape}, but its variable {variable.name!r} has shape {variable.shape}"

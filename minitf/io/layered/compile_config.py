@@ -14,7 +14,7 @@ from minitf.layers.models.model import Model
 from minitf.layers.settings.configs import setting_names, squashed
 from minitf.layers.training.choices import LOSSES
 from minitf.train.foreign import KerasAdam, LegacyKerasAdagrad, LegacyKerasRMSProp, TfjsAdadelta
-from minitf.train.optimizer import EPSILON
+from minitf.train.settings import EPSILON
 
 _OPTIMIZERS: dict[str, type[train.Optimizer]] = {
     "SGD": train.SGDOptimizer, "Momentum": train.MomentumOptimizer,

@@ -26,6 +26,8 @@ _OPTIMIZERS: dict[str, Callable[[], train.Optimizer]] = {
     "rmsprop": lambda: train.rmsprop(0.001),
     "adam": train.adam,
     "adamax": train.adamax,
+    "adamw": train.adamw,
+    "nadam": train.nadam,
 }
 _OPS = {
     name: getattr(loss_ops, name) for name in loss_ops.__all__ if name != "compute_weighted_loss"
