@@ -1,4 +1,4 @@
-"""The training loop."""
+"""The loops over batches: to train, and to measure."""
 
 from __future__ import annotations
 
@@ -6,11 +6,11 @@ import dataclasses
 import math
 from typing import Any
 
-from minitf.layers.training.batches import Examples
 from minitf.layers.training.callbacks import Hooks
 from minitf.layers.training.history import History, Logs
 from minitf.layers.training.progress import Progress
 from minitf.layers.training.scores import Scores, add_scores, results
+from minitf.layers.training.sources import Source
 from minitf.layers.training.spoilt import bad_cell
 
 
@@ -19,18 +19,16 @@ class Training:
     """One call of `fit`, with its arguments checked."""
 
     model: Any
-    examples: Examples
-    validation: Examples | None
-    batch_size: int
-    shuffle: bool
+    source: Source
+    validation: Source | None
 
     def run(self, epochs: range, callbacks: Any, verbose: int) -> History:
-        steps = math.ceil(self.examples.size / self.batch_size)
+        steps = self.source.steps or self.source.length
         params = Logs(
             epochs=epochs.stop,
             steps=steps,
-            samples=self.examples.size,
-            batch_size=self.batch_size,
+            samples=self.source.samples,
+            batch_size=self.source.batch_size,
             metrics=self.model.metrics_names,
         )
         hooks = Hooks(callbacks, self.model, params)
@@ -68,24 +66,33 @@ class Training:
             return Logs(results(totals))
 
         is_heard = hooks.hears("on_batch_begin") or hooks.hears("on_batch_end")
-        for index, batch in enumerate(self.examples.batches(self.batch_size, self.shuffle)):
-            if is_heard:
-                logs = Logs(batch=index, size=batch.size)
-                hooks("on_batch_begin", index, logs)
-            scores = model._train(batch, "fit")
-            add_scores(totals, scores)
-            if is_heard:
-                hooks("on_batch_end", index, Logs(results(scores) | logs))
-            progress.update(index + 1, so_far)
-            if model.stop_training:
-                break
+        with self.source.epoch(carries_on=True) as batches:
+            for index, batch in enumerate(batches):
+                if is_heard:
+                    logs = Logs(batch=index, size=batch.size)
+                    hooks("on_batch_begin", index, logs)
+                scores = model._train(batch, "fit")
+                add_scores(totals, scores)
+                if is_heard:
+                    hooks("on_batch_end", index, Logs(results(scores) | logs))
+                progress.update(index + 1, so_far)
+                if model.stop_training:
+                    break
         logs = so_far()
         if self.validation is not None:
-            logs |= self._validate(self.validation)
+            logs |= {f"val_{k}": v for k, v in measure(model, self.validation, "fit").items()}
         return logs
 
-    def _validate(self, examples: Examples) -> dict[str, float]:
-        figures = self.model._test(examples, self.batch_size, "fit")
-        if math.isnan(figures.get("loss", 0)) and (cell := bad_cell(examples, self.model.metadata)):
-            raise ValueError(f"fit: the validation loss is nan: {cell}")
-        return {f"val_{name}": value for name, value in figures.items()}
+
+def measure(model: Any, source: Source, op: str) -> dict[str, float]:
+    """The loss and the metrics over an epoch of `source`, from which nothing is learned."""
+    totals: Scores = {}
+    validates = op == "fit"
+    with source.epoch(carries_on=validates and source.is_one_shot) as batches:
+        for batch in batches:
+            scores = model._test(batch, op)
+            add_scores(totals, scores)
+            is_nan = validates and "loss" in scores and math.isnan(sum(scores["loss"].sums))
+            if is_nan and (cell := bad_cell(batch, model.metadata)):
+                raise ValueError(f"fit: the validation loss is nan: {cell}")
+    return results(totals)

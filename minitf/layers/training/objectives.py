@@ -58,22 +58,24 @@ def for_each_output(given: Any, names: Sequence[str], name: str, op: str) -> lis
 
 
 class Objective:
-    """How one output is scored."""
+    """How one output is scored. With None as its loss, it adds nothing to the total."""
 
     def __init__(self, output: str, loss: Any, weight: Any, metrics: Any) -> None:
         self.output = output
-        self.loss = as_loss(loss)
+        self.loss: Any = None if loss is None else as_loss(loss)
         self.weight = 1.0 if weight is None else as_number(weight, "loss_weights", "compile")
         if not 0 <= self.weight < math.inf:
             raise bad_argument("compile", "loss_weights", "be finite and at least 0", self.weight)
         wanted = [] if metrics is None else as_list(metrics)
-        self.metrics = [as_metric(given, self.loss) for given in wanted]
+        self.metrics = [as_metric(given, self.loss) for given in wanted if given is not None]
+        self.needs_labels = loss is not None or bool(self.metrics)
         self._each = unreduced(self.loss)
         self._function, settings = taken_apart(self.loss)
         self._settings = dict(settings)
         self._kind = kind_of(self.loss)
         self._is_ours = self._kind in (*LOSSES.values(), *foreign.BY_NAME.values())
         self._range = _LABEL_RANGES.get(self._kind) if self._is_ours else None
+        self.limits_labels = bool(self._range) or self._kind in _CATEGORICAL
 
     def fitted(self, labels: Tensor, shape: Shape, op: str) -> Tensor:
         """The labels in the form that the loss takes, for predictions of `shape`."""
@@ -196,12 +198,17 @@ def _leading(x: Tensor, values: Tensor) -> Tensor:
 
 
 def objectives(names: list[str], loss: Any, loss_weights: Any, metrics: Any) -> list[Objective]:
-    """One for each output. A flat list of metrics is for every output, and a nested one is not."""
-    if isinstance(metrics, list | tuple) and not any(isinstance(m, list | tuple) for m in metrics):
-        metrics = [metrics] * len(names)
-    settings = {"loss": loss, "loss_weights": loss_weights, "metrics": metrics}
-    columns = [for_each_output(given, names, name, "compile") for name, given in settings.items()]
-    found = [Objective(*row) for row in zip(names, *columns)]
-    if not any(objective.weight for objective in found):
+    """One for each output. Metrics that are not given by output are for each that has a loss."""
+    chosen = for_each_output(loss, names, "loss", "compile")
+    is_nested = isinstance(metrics, list | tuple) and any(
+        isinstance(m, list | tuple) for m in metrics
+    )
+    if not is_nested and not isinstance(metrics, Mapping):
+        has_losses = any(each is not None for each in chosen)
+        metrics = [None if each is None and has_losses else metrics for each in chosen]
+    weights = for_each_output(loss_weights, names, "loss_weights", "compile")
+    metrics = for_each_output(metrics, names, "metrics", "compile")
+    found = [Objective(*row) for row in zip(names, chosen, weights, metrics)]
+    if {objective.weight for objective in found if objective.loss is not None} == {0}:
         raise bad_argument("compile", "loss_weights", "not all be 0", loss_weights)
     return found

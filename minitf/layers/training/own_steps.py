@@ -20,8 +20,10 @@ def is_overridden(model: Any, name: str) -> bool:
 
 def run_own_step(model: Any, name: str, batch: Examples) -> dict[str, Tensor]:
     """Call `train_step` or `test_step`. Each figure that it returns is a mean over the batch."""
-    data = one_or_list(batch.inputs), one_or_list(batch.labels), one_or_list(batch.weights)
-    logs = getattr(model, name)(data if any(w is not None for w in batch.weights) else data[:2])
+    data: Any = one_or_list(batch.inputs), one_or_list(batch.labels), one_or_list(batch.weights)
+    if all(w is None for w in batch.weights):  # as in Keras, inputs without labels come alone
+        data = data[0] if all(y is None for y in batch.labels) else data[:2]
+    logs = getattr(model, name)(data)
     if not isinstance(logs, Mapping):
         must = "return a dict, such as {'loss': loss}"
         raise bad_argument(type(model).__name__, name, must, describe(logs), TypeError)

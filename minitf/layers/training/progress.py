@@ -19,37 +19,45 @@ LOG_SECONDS = 30  # a long epoch shows now and then that it is alive
 class Progress:
     """`verbose` is 0 for silence, 1 for a bar if there is a screen, and 2 for a line an epoch."""
 
-    def __init__(self, verbose: int, epochs: int, steps: int) -> None:
+    def __init__(self, verbose: int, epochs: int, steps: int | None) -> None:
         self._verbose, self._epochs, self._steps = verbose, epochs, steps
         self._is_terminal = getattr(sys.stdout, "isatty", bool)()
         is_notebook = type(sys.stdout).__module__.startswith(
             ("ipykernel", "google.colab", "pyodide")
         )
         self._redraws = verbose == 1 and (self._is_terminal or is_notebook)
+        self._done = 0
         self._drawn = 0  # the length of the line that is still open
 
     def start(self, epoch: int) -> None:
         self._title = f"Epoch {epoch + 1:>{len(str(self._epochs))}}/{self._epochs}"
+        self._steps = self._done or self._steps  # a stream's length shows in its first epoch
         self._started = monotonic()
         self._due = self._started + (0 if self._redraws else LOG_SECONDS)
 
     def update(self, done: int, logs: Callable[[], Mapping[str, Any]]) -> None:
         """`done` batches are finished. `logs` is called only if something is to be shown."""
+        self._done = done
         if self._verbose != 1 or (now := monotonic()) < self._due:
             return
         self._due = now + (REDRAW_SECONDS if self._redraws else LOG_SECONDS)
-        left = duration((now - self._started) / done * (self._steps - done))
-        count = f"{done:>{len(str(self._steps))}}/{self._steps}"
-        parts = [self._title, count, f"{left} left", *figures(logs())]
+        steps = self._steps if self._steps and done <= self._steps else None
+        if steps:
+            left = duration((now - self._started) / done * (steps - done))
+            parts = [f"{done:>{len(str(steps))}}/{steps}", f"{left} left"]
+        else:
+            parts = [f"{done}/?", f"{duration(now - self._started)} so far"]
+        parts = [self._title, *parts, *figures(logs())]
         if not self._redraws:
             self._write("  ".join(parts), "\n")
             return
-        full, empty = "█░" if encodable("█░") == "█░" else "=."
-        parts.insert(1, (full * (BAR_WIDTH * done // self._steps)).ljust(BAR_WIDTH, empty))
+        if steps:
+            full, empty = "█░" if encodable("█░") == "█░" else "=."
+            parts.insert(1, (full * (BAR_WIDTH * done // steps)).ljust(BAR_WIDTH, empty))
         # A carriage return cannot go back over a line that has wrapped.
         room = shutil.get_terminal_size().columns - 1 if self._is_terminal else 120
         while len(parts) > 1 and len(encodable("  ".join(parts))) > room:
-            parts.pop(-1 if len(parts) > 5 else 1)
+            parts.pop(-1 if len(parts) > (5 if steps else 4) else 1)
         self._write("  ".join(parts), "")
 
     def finish(self, logs: Mapping[str, Any]) -> None:

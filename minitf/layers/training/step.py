@@ -30,7 +30,7 @@ class Measurements(NamedTuple):
     """What a step found, still as tensors."""
 
     penalties: list[Tensor]
-    losses: list[tuple[Tensor, Tensor | int]]  # for each output, a mean and its count
+    losses: list[tuple[Tensor, Tensor | int]]  # for each output that has one, a mean and its count
     metrics: list[Sequence[Tensor | int]]
 
 
@@ -49,11 +49,12 @@ class Stepper:
     def __init__(self, objectives: list[Objective]) -> None:
         self.objectives = objectives
         self.outputs = [objective.output for objective in objectives]
-        if len(objectives) == 1:
-            names = [metric.name for metric in objectives[0].metrics]
-        else:
-            names = [f"{output}_loss" for output in self.outputs]
-            names += [f"{o.output}_{metric.name}" for o in objectives for metric in o.metrics]
+        self.labelled = [objective.output for objective in objectives if objective.needs_labels]
+        self._with_loss = [objective for objective in objectives if objective.loss is not None]
+        names = [f"{o.output}_loss" for o in self._with_loss if len(self._with_loss) > 1]
+        for objective in objectives:
+            prefix = f"{objective.output}_" if len(objectives) > 1 else ""
+            names += [prefix + metric.name for metric in objective.metrics]
         self.names = distinct(["loss", *names])
         self._pooled = [metric.pooled for o in objectives for metric in o.metrics]
         self._graph: object = None  # the model's outputs, as of the last `_find_weights`
@@ -129,22 +130,29 @@ class Stepper:
         self, outputs: list[Tensor], batch: Examples, penalties: list[Tensor], op: str
     ) -> tuple[Tensor, Measurements | Tensor]:
         """The total loss, and its parts and the metrics. A loss with no parts stands for itself."""
-        if len(outputs) != len(self.objectives):
+        if self.labelled and len(outputs) != len(self.objectives):
             must = f"be a list with an entry for each of the model's {len(outputs)} outputs"
             raise bad_argument("compile", "loss", must, len(self.objectives))
+        if not self._with_loss and not penalties:
+            must = "be given for some output, since no layer calls add_loss"
+            raise bad_argument("compile", "loss", must, None)
         terms: list[Any] = [penalty.sum() for penalty in penalties]
         terms += [regularizer(variable) for regularizer, variable in self._regularizers]
         measured = Measurements(terms.copy(), [], [])
         each = zip(self.objectives, outputs, batch.labels, batch.weights)
         for objective, output, y, weights in each:
+            if not objective.needs_labels:
+                continue
             pair = objective.pair(y, output, op)
-            loss, count = objective.cost(*pair, weights)
-            terms.append(loss if objective.weight == 1 else loss * objective.weight)
-            measured.losses.append((loss, count))
+            if objective.loss is not None:
+                loss, count = objective.cost(*pair, weights)
+                terms.append(loss if objective.weight == 1 else loss * objective.weight)
+                measured.losses.append((loss, count))
             measured.metrics.extend(objective.sums(*pair))
         total = sum(terms[1:], terms[0])
-        has_parts = total is not loss or measured.metrics or isinstance(count, Tensor)
-        return total, measured if has_parts or count != batch.size else total
+        if not measured.losses or measured.metrics or total is not loss:
+            return total, measured
+        return total, measured if isinstance(count, Tensor) or count != batch.size else total
 
     def scores(self, measured: Measurements | Tensor | dict[str, Tensor], size: int) -> Scores:
         """Read into Python what a step of ours, or of a subclass, found on `size` examples."""
@@ -162,7 +170,7 @@ class Stepper:
 
     def _total_loss(self, *sums: float) -> float:
         """From the total and count of the penalties, and then of each output's loss."""
-        weights = [1, *(objective.weight for objective in self.objectives)]
+        weights = [1, *(objective.weight for objective in self._with_loss)]
         return sum(w * ratio(*pair) for w, pair in zip(weights, zip(sums[::2], sums[1::2])))
 
 

@@ -21,7 +21,7 @@ def user_code_in(model: Any, is_scored: bool) -> list[Any]:
             parts += [objective.loss, *(metric.function for metric in objective.metrics)]
         for weight in model._weight_records():
             parts += [f for f in (weight.regularizer, weight.constraint) if f is not None]
-    return [found for part in parts for found in _user_code_of(part)]
+    return [found for part in parts if part is not None for found in _user_code_of(part)]
 
 
 def _user_code_of(part: Any) -> Iterator[Any]:

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import functools
 import math
 import numbers
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -16,27 +17,34 @@ from minitf.core.convert import as_float, from_array
 from minitf.core.errors import bad_argument, describe
 from minitf.core.tensor import Tensor
 from minitf.layers.training.objectives import for_each_output
+from minitf.layers.training.stored import Convert, Part, Stored, pieces, reader
 
 
-def sample_weights(given: Any, outputs: list[str], op: str) -> list[Tensor | None]:
+def sample_weights(
+    given: Any, outputs: list[str], op: str, when: Callable[[Any, Convert], Part]
+) -> list[Part | None]:
     """For each output, the weights of the examples, or None."""
     is_flat = isinstance(given, list | tuple) and _is_by_example(given, len(outputs))
-    name = "sample_weight"
-    weights: list[Tensor | None] = []
-    for each in [given] * len(outputs) if is_flat else for_each_output(given, outputs, name, op):
-        w = None if each is None else as_float(each, name, op)
-        if w is not None and not np.isfinite(w.numpy()).all():
-            raise bad_argument(op, name, "be finite", "NaN or infinity")
-        if w is not None and (w.numpy() < 0).any():  # training would make those examples worse
-            raise bad_argument(op, name, "be at least 0", w.numpy().min().item())
-        weights.append(w.squeeze(-1) if w is not None and w.shape[1:] == (1,) else w)
-    _require_some(weights, name, op)
-    return weights
+    each = for_each_output(
+        [given] * len(outputs) if is_flat else given, outputs, "sample_weight", op
+    )
+    return [None if w is None else when(w, lambda rows: _as_weights(rows, op)) for w in each]
 
 
-def _require_some(weights: list[Tensor | None], name: str, op: str) -> None:
+def _as_weights(given: Any, op: str) -> Tensor:
+    w = as_float(given, "sample_weight", op)
+    if not np.isfinite(w.numpy()).all():
+        raise bad_argument(op, "sample_weight", "be finite", "NaN or infinity")
+    if (w.numpy() < 0).any():  # training would make those examples worse
+        raise bad_argument(op, "sample_weight", "be at least 0", w.numpy().min().item())
+    return w.squeeze(-1) if w.shape[1:] == (1,) else w
+
+
+def require_some(weights: list[Part | None], are_by_class: bool, op: str) -> None:
     """One batch among many may count for nothing, but not all the data."""
-    if op in ("fit", "evaluate") and not any(w is None or w.numpy().any() for w in weights):
+    counts = [piece.numpy().any() for w in weights if w is not None for piece in pieces(w)]
+    if not any(counts) and all(w is not None for w in weights):
+        name = "class_weight" if are_by_class else "sample_weight"
         raise bad_argument(op, name, "give some example a weight above 0", "0 for them all")
 
 
@@ -53,27 +61,47 @@ def is_a_batch(value: Any) -> bool:
 
 
 def with_class_weights(
-    weights: list[Tensor | None],
+    weights: list[Part | None],
     given: Any,
-    labels: list[Tensor],
+    labels: list[Part | None],
     outputs: list[str],
     op: str,
     shapes: Sequence[Sequence[int | None]] = (),
-) -> list[Tensor | None]:
+    are_all: bool = True,
+) -> list[Part | None]:
     """Each output's `weights`, times those of its examples' classes.
 
-    The `shapes` of the outputs, where the model knows them, tell which classes there are.
+    The `shapes` of the outputs, where the model knows them, tell which classes there are. So do the
+    labels, if they `are_all` that there is, and not one batch.
     """
     by_output = not isinstance(given, Mapping) or set(given) & set(outputs)
     tables = for_each_output(
         given if by_output else [given] * len(outputs), outputs, "class_weight", op
     )
-    weights = [
-        w if table is None else _product(w, _class_weights(_as_table(table, op), y, shape, op))
+    return [
+        w
+        if table is None or y is None
+        else _weighted(w, _as_table(table, op), y, shape, op, are_all)
         for w, table, y, shape in zip(weights, tables, labels, shapes or [()] * len(outputs))
     ]
-    _require_some(weights, "class_weight", op)
-    return weights
+
+
+def _weighted(
+    w: Part | None,
+    table: dict[int, float],
+    y: Part,
+    shape: Sequence[int | None],
+    op: str,
+    are_all: bool,
+) -> Part:
+    by_class = functools.partial(_class_weights, table, shape=shape, op=op)
+    if isinstance(y, Tensor) and not isinstance(w, Stored):
+        return _product(w, by_class(y, are_all=are_all))
+    labels, weights = reader(y), None if w is None else reader(w)
+    return Stored(
+        lambda rows: _product(weights(rows) if weights else None, by_class(labels(rows))),
+        y.shape[0],
+    )
 
 
 def _as_table(given: Any, op: str) -> dict[int, float]:
@@ -110,7 +138,11 @@ def _classes(labels: Array, shape: Sequence[int | None], op: str) -> tuple[Array
 
 
 def _class_weights(
-    table: dict[int, float], labels: Tensor, shape: Sequence[int | None], op: str
+    table: dict[int, float],
+    labels: Tensor,
+    shape: Sequence[int | None],
+    op: str,
+    are_all: bool = False,
 ) -> Tensor:
     """The weight of each example's class."""
     classes, width = _classes(labels.numpy(), shape, op)
@@ -119,9 +151,12 @@ def _class_weights(
     if missing := [label for label in present if label not in table]:
         raise bad_argument(op, "class_weight", "cover every class", f"none for {missing[:8]}")
     # A class can be absent from these examples, so long as the model could predict it.
+    lowest: float
     lowest, highest = 0, (width or math.inf) - 1
     if width == 1:  # a yes or a no, unless the labels are grades
         lowest, highest = (-1 if present == [1] else 0), (1 if max(present) <= 1 else math.inf)
+        if not are_all:  # which one batch cannot show
+            lowest, highest = -math.inf, math.inf
     if unknown := [key for key in table if key not in present and not lowest <= key <= highest]:
         raise bad_argument(op, "class_weight", "name only classes that exist", unknown)
     weights = np.array([table[label] for label in present])
