@@ -19,6 +19,7 @@ from minitf.core.errors import bad_argument
 from minitf.core.tensor import Tensor
 
 DOUBLE_EPSILON = float(np.finfo(np.float64).eps)
+PROBES = 4
 
 
 def matrices(x: Tensor, name: str, op: str) -> Tensor:
@@ -101,6 +102,12 @@ def scales(a: Array, axis: int) -> Array:
     largest = np.abs(a).max(axis, keepdims=True, initial=0)
     found: Array = np.ldexp(0.5, np.frexp(largest.astype(np.float64))[1])
     return found
+
+
+@functools.lru_cache(16)
+def probes(size: int) -> Array:
+    """A few fixed random columns. A matrix times these has about the norm of the matrix."""
+    return np.random.default_rng(0).normal(size=(size, PROBES)) / PROBES**0.5
 
 
 def diagonal_of(a: Array) -> Array:

@@ -16,12 +16,12 @@ from minitf.core.errors import bad_argument
 from minitf.core.primitive import Gradients, JointPrimitive, Primitive
 from minitf.core.tensor import Tensor
 from minitf.ops.batching import batch_along_axes, batch_elementwise, batches
-from minitf.ops.linalg.lapack import on_arrays, on_finite, or_nan, refuse, rounding, scales, square
+from minitf.ops.linalg import lapack
+from minitf.ops.linalg.lapack import PROBES, on_arrays, on_finite, rounding, scales, square
 
 __all__ = ["inv", "solve"]
 
-PROBES = 4  # random right-hand sides, whose solutions show how large the inverse is
-PROBE_MARGIN = 30  # the odds that they fall short by this factor are about one in 100,000
+PROBE_MARGIN = 30  # the odds that the probes understate a norm so much are under 1 in 100,000
 
 
 def sensitivity(a: Array, inverse: Array) -> Array:
@@ -39,10 +39,10 @@ def _inverse(a: Array, op: str) -> Array:
     """A matrix counts as singular if its rounding errors could be all of its determinant."""
     rows = scales(a, -1)
     balanced = a / rows  # or else a row's units would decide whether it is the pivot
-    inverse = or_nan(np.linalg.inv, balanced)
+    inverse = lapack.or_nan(np.linalg.inv, balanced)
     is_sound = sensitivity(balanced, inverse) * rounding(a) < 1
     must = "be invertible, to have a derivative" if op == "slogdet" else "be invertible"
-    refuse(~is_sound, op, must, f"is singular to {a.dtype} precision")
+    lapack.refuse(~is_sound, op, must, f"is singular to {a.dtype} precision")
     return inverse / rows.mT
 
 
@@ -68,16 +68,11 @@ def inv(a: TensorLike) -> Tensor:
     return invert(square(as_float(a, "a", "inv"), "inv"), op="inv")
 
 
-@functools.lru_cache(16)
-def _probes(size: int) -> Array:
-    return np.random.default_rng(0).normal(size=(size, PROBES)) / math.sqrt(PROBES)
-
-
 def _solution(a: Array, b: Array) -> Array:
     """An inverse costs several times as much, so it judges only what the probes suspect."""
     rows = scales(a, -1)
     sides = b / rows
-    probes = np.broadcast_to(_probes(a.shape[-1]), (*sides.shape[:-1], PROBES))
+    probes = np.broadcast_to(lapack.probes(a.shape[-1]), (*sides.shape[:-1], PROBES))
     try:
         x = np.linalg.solve(a / rows, np.concatenate([sides, probes], -1))
     except np.linalg.LinAlgError:

@@ -9,7 +9,7 @@ import numpy as np
 
 from minitf.backends.interface import Array, Shape
 from minitf.core.arguments import as_choice, as_flag
-from minitf.core.convert import TensorLike, as_float
+from minitf.core.convert import TensorLike, as_float, from_array
 from minitf.core.primitive import Primitive
 from minitf.core.tensor import Tensor
 from minitf.ops.batching import batch_along_axes, batches
@@ -43,15 +43,18 @@ class SVDResult(NamedTuple):
 
 
 @on_arrays
-def _run_eigh(a: Array) -> Array:
-    return on_finite(lambda a: joined(a.shape[:-2], *np.linalg.eigh(a)), lapack.lower_triangle(a))
+def _run_eigh(a: Array, upper: bool) -> Array:
+    read = lapack.lower_triangle(a.mT).mT if upper else lapack.lower_triangle(a)
+    return on_finite(
+        lambda a: joined(a.shape[:-2], *np.linalg.eigh(a, "U" if upper else "L")), read
+    )
 
 
 def _eigh_parts(whole: Tensor, a: Tensor) -> list[Tensor]:
     return parts_of(whole, a.shape[-1:], a.shape[-2:])
 
 
-def _eigh_rule(dy: Tensor, y: Tensor, a: Tensor) -> Tensor:
+def _eigh_rule(dy: Tensor, y: Tensor, a: Tensor, upper: bool) -> Tensor:
     # With m = v^T da v, w[i] moves by m[i, i], and v[j] turns toward v[i] by m[i, j] over the gap
     # w[j] - w[i]. So for g = v^T dv, a gets v (diag(dw) + (g - g^T) / 2 / gaps) v^T.
     if not a.size:
@@ -60,7 +63,8 @@ def _eigh_rule(dy: Tensor, y: Tensor, a: Tensor) -> Tensor:
     ties = Ties(w, dw, column_norms(dv), *were_used(dy, 2))
     g, gaps, is_diagonal = v.mT @ dv, differences(w), identity_like(v)
     inner = where(is_diagonal, ties.shared(gaps), ties.quotient(g, g.mT, gaps, is_diagonal) / 2)
-    return lapack.onto_lower_triangle(v @ inner @ v.mT)
+    gradient = lapack.onto_lower_triangle(v @ inner @ v.mT)
+    return gradient.mT if upper else gradient
 
 
 _eigh = Primitive("eigh", _run_eigh, _eigh_rule)
@@ -77,9 +81,8 @@ def eigh(a: TensorLike, UPLO: str = "L") -> EighResult:
     Tensor([1., 3.], dtype=float32)
     """
     x = lapack.square(as_float(a, "a", "eigh"), "eigh")
-    if as_choice(UPLO, ("L", "U", "l", "u"), "UPLO", "eigh").upper() == "U":
-        x = x.mT
-    return EighResult(*_eigh_parts(_eigh(x), x))
+    upper = as_choice(UPLO, ("L", "U", "l", "u"), "UPLO", "eigh") in "Uu"
+    return EighResult(*_eigh_parts(_eigh(x, upper=upper), x))
 
 
 @on_arrays
@@ -129,10 +132,13 @@ def _tall_svd_rule(u: Tensor, s: Tensor, v: Tensor, du: Tensor, dv: Tensor, ties
 
 def _among_extra_columns(extra: Tensor, d_extra: Tensor, ties: Ties) -> Tensor:
     """They are any basis of what is left over. So 0, or NaN for a function of which basis."""
-    g = extra.mT @ d_extra
-    is_flat = (g - g.mT).abs() <= of_pairs(column_norms(d_extra)) * ties.noise
+    # That is whether extra^T d_extra is symmetric, which a few random vectors show at less cost.
+    count = extra.shape[-1]
+    probes = from_array((lapack.probes(count) / math.sqrt(count)).astype(extra.dtype))
+    change = extra.mT @ (d_extra @ probes) - d_extra.mT @ (extra @ probes)
+    is_flat = change.abs() <= column_norms(d_extra).max(-1, True)[..., None] * ties.noise
     vanishes = is_flat & (ties.uses_values | ties.uses_vectors)
-    return (where(vanishes, 0, g) * where(vanishes, 0, math.nan)).sum((-2, -1), True)
+    return (change * where(vanishes, 0, math.nan)).sum((-2, -1), True)
 
 
 _svd = Primitive("svd", _run_svd, _svd_rule)
