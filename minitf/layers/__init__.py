@@ -81,8 +81,14 @@ from minitf.layers.preprocessing.augmentation import RandomFlip as RandomFlip
 from minitf.layers.preprocessing.augmentation import RandomRotation as RandomRotation
 from minitf.layers.preprocessing.augmentation import RandomTranslation as RandomTranslation
 from minitf.layers.preprocessing.augmentation import RandomZoom as RandomZoom
+from minitf.layers.preprocessing.encoding import CategoryEncoding as CategoryEncoding
+from minitf.layers.preprocessing.feature_space import feature_space as feature_space
 from minitf.layers.preprocessing.images import CenterCrop as CenterCrop
 from minitf.layers.preprocessing.images import Resizing as Resizing
+from minitf.layers.preprocessing.lookup import IntegerLookup as IntegerLookup
+from minitf.layers.preprocessing.lookup import StringLookup as StringLookup
+from minitf.layers.preprocessing.normalization import Normalization as Normalization
+from minitf.layers.preprocessing.text import TextVectorization as TextVectorization
 from minitf.support.javascript import javascript_module as _javascript_module
 from minitf.support.lazy import hide_modules as _hide_modules
 
@@ -174,6 +180,12 @@ stacked_rnn_cells = StackedRNNCells
 
 bidirectional = Bidirectional
 time_distributed = TimeDistributed
+
+normalization = Normalization
+category_encoding = CategoryEncoding
+string_lookup = StringLookup
+integer_lookup = IntegerLookup
+text_vectorization = TextVectorization
 
 resizing = Resizing
 center_crop = CenterCrop

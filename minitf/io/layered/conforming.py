@@ -10,6 +10,7 @@ from minitf.core.dtypes import FLOATS
 from minitf.io.layered.keras_config import Writer, objects_in
 from minitf.io.layered.mask_flow import Arrival, arrivals, recurrent_in
 from minitf.io.layered.portability import gets_another_mask, miscomputes
+from minitf.layers.catalog.attention import Attending
 from minitf.layers.catalog.recurrent import Recurrent
 from minitf.layers.models.network import Network
 
@@ -43,10 +44,38 @@ def _finish_settings(call: Arrival, writer: Writer, is_given_mask: bool) -> None
         layer.step_by_step = any(isinstance(x, layers.BatchNormalization) for x in layer._family())
         if writer.is_keras3 and not call.here:
             layer.keep_mask = False  # a mask that is made within it stays there
+    if writer.library == "keras" and not isinstance(layer, Network):
+        for part in layer._family():  # a user's block may hold some
+            if isinstance(part, Attending):
+                part.zero_masked_rows = _zeroes_masked_rows(part, call, writer)
     if _misses_its_mask(call, writer, is_given_mask):
         for part in layer._family():
             if isinstance(part, Recurrent):
                 part.ignore_mask = True
+
+
+def _zeroes_masked_rows(layer: Attending, call: Arrival, keras: Writer) -> bool:
+    """Whether Keras gave no weights to a query that sees no key. Otherwise it gave equal ones."""
+    if isinstance(layer, layers.Attention):
+        return keras.version >= (3, 16)
+    is_of_grid = layer is call.layer and len(call.inputs[0].shape) > 3
+    has_own_softmax = layer.dropout or is_of_grid or call.keywords.get("return_attention_scores")
+    return keras.version >= (3, 10) and bool(has_own_softmax)
+
+
+def _attention_difference(
+    layer: layers.MultiHeadAttention, call: Arrival, keras: Writer
+) -> str | None:
+    rank, axes = len(call.inputs[0].shape), list(layer.attention_axes or [])
+    if axes != sorted(axes) or any(axis < 0 for axis in axes):
+        return "Keras counts those attention_axes in another way"
+    is_padded = bool(call.here or any(x.here for x in call.beside))
+    if is_padded and rank > 3 and axes != [rank - 2]:
+        return "Keras lines its mask up with the last axis of steps alone"
+    may_see_nothing = is_padded or layer.sliding_window or "attention_mask" in call.keywords
+    if may_see_nothing and layer.zero_masked_rows != _zeroes_masked_rows(layer, call, keras):
+        return "Keras treats a query that sees no key in one way here, and in another elsewhere"
+    return None
 
 
 def _misses_its_mask(call: Arrival, writer: Writer, is_given_mask: bool) -> bool:
@@ -76,8 +105,16 @@ def _difference(call: Arrival, writer: Writer, is_given_mask: bool) -> str | Non
             return "Keras on torch has another bicubic filter"
     if is_given_mask and not call.here and not any(x.here for x in call.inputs):
         return "it is given a mask that its input does not have"
+    if isinstance(layer, layers.MultiHeadAttention):
+        return _attention_difference(layer, call, writer)
+    if isinstance(layer, layers.RMSNormalization):
+        shape = call.inputs[0].shape
+        if (axes := layer._axes(shape))[0] + len(axes) < len(shape):
+            return "Keras lines its scale up with the last axes, and not with its own"
     if not call.here:
         return None
+    if isinstance(layer, layers.GroupNormalization) and not writer.is_keras3:
+        return "Keras 2 lines its mask up with the last axes, and not with the steps"
     is_of_steps = len(call.here.shape) < len(call.inputs[0].shape)
     if isinstance(layer, layers.Softmax) and is_of_steps and writer.version >= (2, 4):
         return "Keras lines its mask up with the last axes, and not with the steps"

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from minitf.io.files.documents import expect, field
+from minitf.io.layered.preprocessing_config import modernized_preprocessing
 
 # Settings that a layer of ours may not take, and the value at which each does nothing.
 HARMLESS = {
@@ -54,6 +55,7 @@ class Writer:
     library: str | None  # "minitf", "tfjs" or "keras", unless the file does not tell
     version: tuple[int, int] = (0, 0)  # of Keras
     backend: Any = None
+    keeps_int64: bool = False  # or else it is narrowed, for TensorFlow.js's sake
 
     @property
     def is_keras3(self) -> bool:
@@ -70,12 +72,13 @@ def writer_of(topology: dict[str, Any]) -> Writer:
     inner = topology.get("model_config")
     stated = (inner if isinstance(inner, dict) else {}) | topology
     label, backend = str(stated.get("keras_version")), stated.get("backend")
+    has_ids = any(part.get("class_name") == "IntegerLookup" for part in objects_in(topology))
     if version := re.match(r"(\d{1,4})\.(\d{0,4})", label):
-        return Writer("keras", (int(version[1]), int(version[2] or 0)), backend)
+        return Writer("keras", (int(version[1]), int(version[2] or 0)), backend, has_ids)
     if library := re.match("minitf|tfjs", label):
-        return Writer(library[0])
+        return Writer(library[0], keeps_int64=library[0] == "minitf")
     if any("batch_shape" in part or "keras_history" in part for part in objects_in(topology)):
-        return Writer("keras", (3, 16), backend)  # the latest that we were compared with
+        return Writer("keras", (3, 16), backend, has_ids)  # the latest that we were compared with
     return Writer(None)
 
 
@@ -91,7 +94,7 @@ def objects_in(document: Any) -> Iterator[dict[str, Any]]:
 
 def modernized(kind: str, config: dict[str, Any], writer: Writer) -> dict[str, Any]:
     """The config with our keys and names. Whether we can honour it is not yet asked."""
-    config = dict(config)
+    config = dict(modernized_preprocessing(kind, config))
     renamed = {"batch_shape": "batch_input_shape"}
     if kind == "LeakyReLU":
         renamed["negative_slope"] = "alpha"
@@ -100,7 +103,7 @@ def modernized(kind: str, config: dict[str, Any], writer: Writer) -> dict[str, A
             config[ours] = config.pop(theirs)
     if isinstance(dtype := config.get("dtype"), dict):
         dtype = field(dtype.get("config"), "name", str, "a dtype policy")
-    if isinstance(dtype, str):
+    if isinstance(dtype, str) and not (dtype == "int64" and writer.keeps_int64):
         config["dtype"] = _NEAREST_DTYPE.get(dtype, dtype)
     for key, value in config.items():
         if isinstance(value, dict) and value.get("class_name") == "function":
@@ -129,7 +132,7 @@ def _as_in_keras(kind: str, config: dict[str, Any], keras: Writer) -> dict[str, 
         return {"interpolation": "bilinear_half_pixel"}
     if kind == "GlobalAveragePooling2D":
         return {"ignore_mask": True}
-    if kind == "Rescaling":
+    if kind in ("Rescaling", "Normalization", "Identity"):
         return {"keep_mask": keras.is_keras3}
     if kind == "Resizing":
         return {"round_integers": keras.is_keras3}

@@ -6,7 +6,7 @@ that it gives to every later layer, so one that has been dropped can come back, 
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from minitf import layers
@@ -48,6 +48,7 @@ class Arrival(NamedTuple):
     keywords: dict[str, Any]
     here: Mask | None
     there: Mask | None
+    beside: Sequence[MaskedTensor]  # the tensors among the keywords
 
 
 def arrivals(model: Network) -> list[Arrival]:
@@ -85,7 +86,10 @@ class _Flow:
                 latest["mask"] = given[0].there
             if call not in done:
                 shapes = [output.shape for output in as_list(call.output)]
-                done[call] = self._call(model, call.layer, given, call.keywords, shapes, latest)
+                beside = [known[x] for x in call.sources[len(given) :]]
+                done[call] = self._call(
+                    model, call.layer, given, call.keywords, shapes, latest, beside
+                )
             known[y] = done[call][y._index]
         return [known[y]._replace(there=None) for y in model.outputs]
 
@@ -97,11 +101,14 @@ class _Flow:
         keywords: dict[str, Any],
         shapes: list[PartialShape],
         latest: dict[str, Mask | None],
+        beside: Sequence[MaskedTensor] = (),
     ) -> list[MaskedTensor]:
         x = inputs[0]
         if isinstance(explicit := keywords.get("mask"), SymbolicTensor):
             x = x._replace(here=_unlike_any(explicit.shape))
-        self.arrivals.append(Arrival(model, layer, inputs, keywords, x.here, latest.get("mask")))
+        self.arrivals.append(
+            Arrival(model, layer, inputs, keywords, x.here, latest.get("mask"), beside)
+        )
         if isinstance(layer, Network) and layer.inputs:
             return self.through_model(layer, inputs, latest or {})
         if isinstance(layer, layers.TimeDistributed):
@@ -148,6 +155,8 @@ def _handed_on(layer: Any, x: MaskedTensor) -> tuple[Mask | None, Mask | None]:
     if recurrent := recurrent_in(layer):
         here = x.here if recurrent.keep_mask else None
         return (here, x.there) if recurrent.return_sequences else (None, None)
+    if isinstance(layer, layers.Attention):
+        return x.here, None
     if type(layer).compute_mask is not Layer.compute_mask:  # a rule of the user's own
         made = _unlike_any(x.shape[:-1])
         return made, made

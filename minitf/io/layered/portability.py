@@ -106,6 +106,8 @@ def _is_call_it_misreads(call: Arrival) -> bool:
     if isinstance(layer, _SKIP_PADDING):
         return layer.mask_mode == "any" and any(x.here for x in call.inputs)
     if recurrent := recurrent_in(layer):
+        if call.there and isinstance(recurrent, layers.ConvLSTM2D):
+            return True  # it lines the mask up with the images' last axes
         has_states = len(call.inputs) > 1
         has_its_order = getattr(recurrent.cell, "reverse_state_order", True)
         if not has_its_order and (has_states or recurrent.return_state):

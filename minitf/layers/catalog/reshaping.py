@@ -14,8 +14,9 @@ from minitf.core.errors import bad_argument
 from minitf.core.tensor import Tensor
 from minitf.layers.base.layer import Layer
 from minitf.layers.base.shapes import checked_shape, shape_of
-from minitf.layers.base.symbolic import PartialShape, as_list
+from minitf.layers.base.symbolic import PartialShape, as_list, each_of
 from minitf.layers.catalog.spatial import as_data_format
+from minitf.layers.settings import logits
 from minitf.ops.shape.shapes import move_axis
 
 
@@ -27,14 +28,18 @@ def _size(shape: PartialShape) -> int | None:
 class Identity(Layer):
     """Returns its input, or list of inputs. It holds a place, or gives an output a name.
 
+    Without `keep_mask`, the layers that follow take every step as real.
+
     >>> tf.layers.identity()([[1, 2]])
     Tensor([[1., 2.]], dtype=float32)
     """
 
-    supports_masking = True
+    def __init__(self, *, keep_mask: bool = True, **common: Any) -> None:
+        super().__init__(**common)
+        self.supports_masking = self.keep_mask = as_flag(keep_mask, "keep_mask", "identity")
 
     def call(self, x: Any) -> Any:
-        return x
+        return each_of(x, lambda tensor: logits.transfer(tensor, tensor.clone()))
 
 
 class Flatten(Layer):

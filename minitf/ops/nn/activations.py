@@ -162,15 +162,22 @@ def step(x: TensorLike, alpha: float = 0.0) -> Tensor:
     return where(t > 0, t.ones_like(), where(t <= 0, _bound(low, t), t))
 
 
-def clip_by_value(x: TensorLike, clip_value_min: float, clip_value_max: float) -> Tensor:
+def clip_by_value(
+    x: TensorLike, clip_value_min: float | None, clip_value_max: float | None
+) -> Tensor:
     """x, held between two numbers. The gradient passes wherever x is within them, ends included.
+
+    None is no bound.
 
     >>> tf.clip_by_value([-5, 1, 5], -2, 2)
     Tensor([-2.,  1.,  2.], dtype=float32)
     """
     t = as_real(x, "x", "clip_by_value")
-    low = as_exact_number(clip_value_min, "clip_value_min", "clip_by_value")
-    high = as_exact_number(clip_value_max, "clip_value_max", "clip_by_value")
+    low, high = -math.inf, math.inf
+    if clip_value_min is not None:
+        low = as_exact_number(clip_value_min, "clip_value_min", "clip_by_value")
+    if clip_value_max is not None:
+        high = as_exact_number(clip_value_max, "clip_value_max", "clip_by_value")
     if not low <= high:
         raise bad_argument("clip_by_value", "clip_value_max", f"be at least {low}", high)
     return t.maximum(_bound(low, t)).minimum(_bound(high, t))
