@@ -154,13 +154,13 @@ class Objective:
     ) -> list[Sequence[Tensor | int]]:
         """For each metric, its mean and count in this batch, or its sums if it is pooled."""
         found: list[Sequence[Tensor | int]] = []
-        for name, function, pooled in self.metrics:
-            if pooled is None:
-                found.append(_mean(function, labels, output, mask, None))
+        for metric in self.metrics:
+            if metric.pooled is None:
+                found.append(_mean(metric.function, labels, output, mask, None))
             else:
                 real = ones((), "bool") if mask is None else _leading(mask, output)
-                wanted = as_labels(labels, output.shape, name).cast("float64")
-                found.append(function(wanted, output, real.broadcast_to(output.shape)))
+                wanted = as_labels(labels, output.shape, metric.name).cast("float64")
+                found.append(metric.function(wanted, output, real.broadcast_to(output.shape)))
         return found
 
 

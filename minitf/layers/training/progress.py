@@ -40,7 +40,6 @@ class Progress:
         self._done = done
         if self._verbose != 1 or (now := monotonic()) < self._due:
             return
-        self._due = now + (REDRAW_SECONDS if self._redraws else LOG_SECONDS)
         steps = self._steps if self._steps and done <= self._steps else None
         if steps:
             left = duration((now - self._started) / done * (steps - done))
@@ -48,6 +47,8 @@ class Progress:
         else:
             parts = [f"{done}/?", f"{duration(now - self._started)} so far"]
         parts = [self._title, *parts, *figures(logs())]
+        pause = REDRAW_SECONDS if self._redraws else LOG_SECONDS
+        self._due = now + max(pause, 10 * (monotonic() - now))  # a figure such as AUC can be slow
         if not self._redraws:
             self._write("  ".join(parts), "\n")
             return

@@ -16,7 +16,7 @@ def user_code_in(model: Any, is_scored: bool) -> list[Any]:
     """The user's classes and functions that a step may run. A prediction is not scored."""
     parts: list[Any] = model._family()
     if is_scored and model._stepper:
-        parts.append(model.optimizer)
+        parts += [model.optimizer, model.optimizer._schedule]
         for objective in model._stepper.objectives:
             parts += [objective.loss, *(metric.function for metric in objective.metrics)]
         for weight in model._weight_records():
