@@ -30,6 +30,16 @@ def stepping(optimizer, **settings):
     return case(optimizer={optimizer: {"learning_rate": 0.1} | settings}, x=X / 1e4, steps=3)
 
 
+def modern(optimizer, **settings):
+    """With gradients that are large enough to be clipped, for long enough to show a schedule."""
+    return case(optimizer={optimizer: {"learning_rate": 0.1} | settings}, steps=6)
+
+
+def scheduled(kind, optimizer="SGD", initial=0.1, **settings):
+    start = {} if "values" in settings else {"initial_learning_rate": initial, "decay_steps": 3}
+    return modern(optimizer, learning_rate={f"schedules.{kind}": start | settings})
+
+
 def classes(*names):
     return [{name: {}} for name in names]
 
@@ -91,6 +101,24 @@ BOTH = {
     "Adagrad-from-0": stepping("Adagrad", initial_accumulator_value=0.0),
     "momentum": stepping("SGD", momentum=0.9),
     "nesterov": stepping("SGD", momentum=0.9, nesterov=True),
+    **{name: stepping(name) for name in ("AdamW", "Nadam")},
+    "AdamW-decay": modern("AdamW", weight_decay=0.3, global_clipnorm=0.5),
+    "Adam-decay": modern("Adam", weight_decay=0.3),
+    "Nadam-betas": modern("Nadam", beta_1=0.7, beta_2=0.9),
+    **{name: modern("SGD", **{name: 0.4}) for name in ("clipnorm", "global_clipnorm", "clipvalue")},
+    "cosine": scheduled("CosineDecay", alpha=0.2, warmup_steps=2),
+    "warm-up": scheduled("CosineDecay", "AdamW", 0.01, warmup_target=0.2, warmup_steps=2),
+    "exponential": scheduled("ExponentialDecay", "Nadam", decay_rate=0.5),
+    "staircase": scheduled("ExponentialDecay", decay_rate=0.5, staircase=True),
+    "polynomial": scheduled("PolynomialDecay", power=2.0, cycle=True),
+    "piecewise": scheduled("PiecewiseConstantDecay", boundaries=[1, 3], values=[0.1, 0.2, 0.01]),
+    "areas": case(
+        "binary_crossentropy", HOT, "sigmoid",
+        ["AUC", {"AUC": {"curve": "PR", "name": "pr"}}, {"AUC": {"num_thresholds": 4, "name": "n"}},
+         {"AUC": {"num_thresholds": 4, "curve": "PR", "name": "both"}}],
+    ),
+    "area-of-logits": case({BINARY: LOGITS}, HOT, None, [{"AUC": LOGITS | {"num_thresholds": 5}}]),
+    "root": case(metrics=classes("RootMeanSquaredError")),
 }  # fmt: skip
 ONLY_KERAS_2 = {
     **{f"legacy-{n}": stepping(f"legacy.{n}") for n in ("Adam", "RMSprop", "Adadelta")},
@@ -98,17 +126,24 @@ ONLY_KERAS_2 = {
     "legacy-Adagrad": stepping("legacy.Adagrad", initial_accumulator_value=0.0, epsilon=1e-5),
     "legacy-centered": stepping("legacy.RMSprop", centered=True),
     "legacy-momentum": stepping("legacy.RMSprop", momentum=0.5),
+    "legacy-Nadam": modern("legacy.Nadam"),
+    "legacy-schedule": scheduled("ExponentialDecay", "legacy.Adam", decay_rate=0.5),
+    "legacy-two-clips": modern("legacy.SGD", clipnorm=0.4, clipvalue=0.3),
+    "two-clips": modern("SGD", clipnorm=0.4, clipvalue=0.1),
+    "masked-area": case("mse", HOT.reshape(4, 2, 3), "sigmoid", classes("AUC"), x=STEPS),
     "masked-recall": case("mse", HOT.reshape(4, 2, 3), "sigmoid", classes("Recall"), x=STEPS),
 }
 REFUSED = {  # by the word that the reason must hold
     "amsgrad": stepping("Adam", amsgrad=True),
-    "clipnorm": stepping("SGD", clipnorm=1.0),
+    "weight_decay": stepping("SGD", weight_decay=0.1),
     "epsilon": stepping("Adagrad", epsilon=0.0),
-    "Nadam": stepping("Nadam"),
+    "Ftrl": stepping("Ftrl"),
+    "InverseTimeDecay": scheduled("InverseTimeDecay", decay_rate=0.5),
     "reduction": case({"MeanSquaredError": {"reduction": "sum"}}),
     "ignore_class": case({SPARSE: {"ignore_class": 0}}, CLASSES, "softmax"),
     "class_id": case("mse", HOT, "sigmoid", [{"Precision": {"class_id": 0}}]),
-    "AUC": case("mse", HOT, "sigmoid", classes("AUC")),
+    "multi_label": case("mse", HOT, "sigmoid", [{"AUC": {"multi_label": True}}]),
+    "thresholds": case("mse", HOT, "sigmoid", [{"AUC": {"thresholds": [0.2]}}]),
 }
 CASES = {"keras": BOTH, "tf_keras": BOTH | ONLY_KERAS_2}
 

@@ -20,6 +20,7 @@ def made(module, spec):
     if not isinstance(spec, dict):
         return spec
     ((path, settings),) = spec.items()
+    settings = {k: made(module, v) if isinstance(v, dict) else v for k, v in settings.items()}
     for name in path.split("."):
         module = getattr(module, name)
     return module(**settings)

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import functools
 import inspect
+import math
 import re
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -17,10 +18,12 @@ from minitf.io.layered.serialize import require_json
 from minitf.layers.settings import foreign
 from minitf.layers.settings.configs import squashed
 from minitf.layers.settings.crossentropies import Crossentropy
+from minitf.layers.settings.metric_objects import AUC, METRIC_CLASSES, RootMeanSquaredError
 from minitf.layers.settings.metrics import POOLED
-from minitf.layers.training.choices import LOSSES, METRICS, taken_apart
+from minitf.layers.training.choices import LOSSES, METRICS, shorthand, taken_apart
 from minitf.ops.nn import losses
 
+USERS_OWN = "user>"  # before a name that is also one of ours, and must not be read as ours
 _QUALIFIED = {f"losses.{name}": getattr(losses, name) for name in losses.__all__} | foreign.BY_NAME
 _OURS = {squashed(name): function for name, function in METRICS.items()}
 _CLASSES = {cls.function: cls for cls in Crossentropy.__subclasses__()}
@@ -29,6 +32,7 @@ _KERAS_NAMES = {"logcosherror": "logcosh", "cosinesimilarity": "cosine"}
 _HARMLESS: dict[str, tuple[Any, ...]] = {
     "axis": (-1,), "reduction": ("auto", "sum_over_batch_size", "mean"), "num_regressors": (0,),
     "class_aggregation": ("uniform_average",), "from_sorted_ids": (False,),
+    "summation_method": ("interpolation",), "multi_label": (False,),
 }  # fmt: skip
 
 
@@ -36,6 +40,8 @@ def serialize_function(given: Any) -> Any:
     """TensorFlow.js refuses a record, where it would read a bare name and miss the settings."""
     if isinstance(given, str):
         return given
+    if type(given) in METRIC_CLASSES.values():
+        return {"class_name": type(given).__name__, "config": given.get_config()}
     function, settings = taken_apart(given)
     if not settings:
         return _name_of(function)
@@ -53,11 +59,7 @@ def _name_of(given: Any) -> str:
         return name
     if qualified := [key for key, function in _QUALIFIED.items() if function is given]:
         return qualified[0]
-    if name in METRICS:
-        raise ValueError(
-            f"the loss or metric {name!r} would be loaded as ours of that name. Rename it"
-        )
-    return name
+    return USERS_OWN + name if squashed(name) in _OURS or shorthand(name) else name
 
 
 def _records(value: Any) -> Iterator[dict[str, Any]]:
@@ -78,7 +80,7 @@ class Reader:
         topology = document["modelTopology"]
         stated = str(topology.get("keras_version"))
         version = tuple(map(int, re.findall(r"\d+", stated)[:2])) if stated[:1].isdigit() else ()
-        self.custom = custom
+        self.custom, self.version = custom, version
         self.is_keras = bool(version) or not document.get("trainingConfig")
         self.is_keras3 = self.is_keras and writer_of(topology).is_keras3
         self.is_tfjs = not self.is_keras and stated != "minitf"
@@ -114,6 +116,8 @@ class Reader:
 
     def metric(self, saved: Any) -> Any:
         name, settings, is_class = self._parts(saved)
+        if isinstance(saved, dict) and name in METRIC_CLASSES and not self.is_keras:
+            return METRIC_CLASSES[name](**settings)
         function = self._known(name)
         if name in self.custom or not (self.is_keras or self.is_tfjs):
             return self._configured(name, function, settings)
@@ -126,6 +130,9 @@ class Reader:
                 self._refuse(name)  # a function of the user's own, since Keras has only classes
             if self.is_keras3 and self._has_masked_output:
                 raise ValueError(f"Keras 3 counts masked steps in {name!r}, and we do not")
+            if function in (AUC.function, RootMeanSquaredError.function):
+                label = saved["config"].get("name") if is_class else None
+                return _keras_object(name, function, settings, label)
         elif function is METRICS["binary_accuracy"]:
             function = foreign.binary_accuracy
         elif self.is_keras and function is LOSSES["cosine"]:
@@ -164,8 +171,13 @@ class Reader:
 
     def _known(self, name: str) -> Any:
         """The function of that name. None is left for `compile` to resolve or refuse."""
+        if name.startswith(USERS_OWN):
+            name = name.removeprefix(USERS_OWN)
+            return self.custom.get(name) or self._refuse(name)
         if name in self.custom or name in _QUALIFIED:
             return self.custom.get(name) or _QUALIFIED[name]
+        if shorthand(name) and (self.is_keras or self.is_tfjs):  # there, it was the user's own
+            self._refuse(name)
         if not self.is_keras:
             return _OURS.get(squashed(name))
         is_only_ours = name in losses.__all__ and name not in ("mean_squared_error", "huber_loss")
@@ -200,6 +212,18 @@ class Reader:
             return functools.partial(function, **settings)
         is_named_so = name not in self.custom and _OURS.get(squashed(name)) is function
         return name if is_named_so else function
+
+
+def _keras_object(name: str, function: Any, saved: dict[str, Any], label: Any) -> Any:
+    if function is RootMeanSquaredError.function:
+        return RootMeanSquaredError(label)
+    usual: dict[str, Any] = {"num_thresholds": 200, "from_logits": False}
+    spaced = {key: value for key, value in saved.items() if key != "thresholds"}
+    if (levels := saved.get("thresholds")) is not None:  # even ones are num_thresholds
+        even = [(i + 1) / (len(levels) + 1) for i in range(len(expect(levels, list, "thresholds")))]
+        if not all(map(math.isclose, levels, even)):
+            raise ValueError(f"the setting 'thresholds' of {name!r} is not supported")
+    return AUC(name=label, **usual | _keras_settings(name, function, spaced))
 
 
 def _keras_settings(name: str, function: Any, saved: dict[str, Any]) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
@@ -10,6 +11,7 @@ from minitf.core.arguments import as_int, as_number
 from minitf.core.convert import TensorLike, as_float, as_real, as_tensor
 from minitf.core.tensor import Tensor
 from minitf.layers.settings import losses
+from minitf.layers.settings.auc import area, as_curve, merged, tabulated
 from minitf.layers.settings.labels import as_classes, as_labels, paired
 from minitf.ops.math.comparison import where
 from minitf.ops.shape.creation import ones
@@ -110,6 +112,35 @@ def r2_score(y_true: TensorLike, y_pred: TensorLike) -> Tensor:
     return _pooled(r2_score, y_true, y_pred)
 
 
+def root_mean_squared_error(y_true: TensorLike, y_pred: TensorLike) -> Tensor:
+    """The root of the mean of all the squared errors, in the labels' own unit.
+
+    >>> tf.metrics.root_mean_squared_error([0, 0], [1, 7])
+    Tensor(5., dtype=float32)
+    """
+    return _pooled(root_mean_squared_error, y_true, y_pred)
+
+
+def auc(
+    y_true: TensorLike,
+    y_pred: TensorLike,
+    num_thresholds: int | None = None,
+    curve: str = "ROC",
+    from_logits: bool | None = None,
+) -> Tensor:
+    """The area under the "ROC" curve, or under "PR", that of precision against recall.
+
+    The first is the chance that a label of 1 scores above a label of 0. It is 0 if either is
+    missing. Both are exact, unless you ask for Keras's estimate from `num_thresholds` evenly spaced
+    probabilities. Only that needs `from_logits`.
+
+    >>> tf.metrics.auc([0, 1, 0, 1], [0.1, 0.2, 0.3, 0.4])
+    Tensor(0.75, dtype=float32)
+    """
+    settings = {"num_thresholds": num_thresholds, "curve": curve, "from_logits": from_logits}
+    return _pooled(auc, y_true, y_pred, **settings)
+
+
 class Pooled(NamedTuple):
     """A score that is no mean over examples. Its `sums` gather over batches, and it does not."""
 
@@ -166,11 +197,29 @@ def _explained(count: Tensor, mean: Tensor, spread: Tensor, errors: Tensor) -> T
     return (1 - where(spread == 0, errors.sign(), errors / spread)).mean()
 
 
+def _squared_errors(wanted: Tensor, found: Tensor, real: Tensor) -> list[Tensor]:
+    return [where(real, wanted - found, 0).square().sum(), real.cast("float64").sum()]
+
+
+def _root_of_mean(total: Tensor, count: Tensor) -> Tensor:
+    return total.div_no_nan(count).sqrt()
+
+
 POOLED: dict[Any, Pooled] = {
     precision: Pooled(_of_chosen, Tensor.div_no_nan),
     recall: Pooled(_of_wanted, Tensor.div_no_nan),
     r2_score: Pooled(_moments, _explained, _merged_moments),
+    root_mean_squared_error: Pooled(_squared_errors, _root_of_mean),
+    auc: Pooled(tabulated, area, merged),
 }
+
+
+def pooling(metric: Any, **settings: Any) -> Pooled:
+    """How to pool `metric` under these settings."""
+    sums, score, merge = POOLED[metric]
+    if "curve" in settings:  # the one setting that matters only at the end
+        score = functools.partial(score, curve=as_curve(settings.pop("curve")))
+    return Pooled(functools.partial(sums, **settings), score, merge)
 
 
 def _pooled(metric: Any, y_true: TensorLike, y_pred: TensorLike, **settings: Any) -> Tensor:
@@ -178,12 +227,12 @@ def _pooled(metric: Any, y_true: TensorLike, y_pred: TensorLike, **settings: Any
     dtype = paired(y_true, y_pred, op)[1].dtype
     found = as_real(y_pred, "y_pred", op, "float64").cast("float64")
     wanted = as_labels(as_real(y_true, "y_true", op, "float64"), found.shape, op).cast("float64")
-    sums = POOLED[metric].sums(wanted, found, ones(found.shape, "bool"), **settings)
-    return POOLED[metric].score(*sums).cast(dtype)
+    sums, score, _ = pooling(metric, **settings)
+    return score(*sums(wanted, found, ones(found.shape, "bool"))).cast(dtype)
 
 
 _SCORES: tuple[Callable[..., Tensor], ...] = (
     binary_accuracy, categorical_accuracy, sparse_categorical_accuracy, top_k_categorical_accuracy,
-    sparse_top_k_categorical_accuracy, precision, recall, r2_score,
+    sparse_top_k_categorical_accuracy, precision, recall, r2_score, root_mean_squared_error, auc,
 )  # fmt: skip
 BY_NAME = {f.__name__: f for f in _SCORES} | losses.BY_NAME

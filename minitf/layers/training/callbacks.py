@@ -3,13 +3,10 @@
 from __future__ import annotations
 
 import inspect
-import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from minitf.core.arguments import as_choice, as_flag, as_int, as_number
 from minitf.core.errors import bad_argument, describe
-from minitf.core.tensor import Tensor
 from minitf.layers.base.symbolic import as_list
 from minitf.layers.settings.configs import squashed
 from minitf.layers.training.history import Logs
@@ -39,6 +36,9 @@ class Callback:
 
     model: Any = None  #: The model being trained.
     params: Mapping[str, Any] = {}  #: Its `epochs`, `steps`, `samples`, `batch_size`, `metrics`.
+    _turn = 0  # callbacks run in this order, and then in the order given
+    _fellows: Sequence[Any] = ()  # for one that waits its turn: all the callbacks of this run
+    _unheard: Sequence[str] = ()  # events that its settings make needless
 
     def on_train_begin(self, logs: Logs) -> None:
         """Before the first epoch."""
@@ -59,81 +59,20 @@ class Callback:
         """After the last epoch, or Ctrl-C. `logs` is that of the last whole epoch."""
 
 
-class EarlyStopping(Callback):
-    """Stop once `patience` epochs in a row fail to improve `monitor` by more than `min_delta`.
-
-    In the mode "auto", accuracies, precision, recall and r2 should rise, and all else should fall.
-    With a `baseline`, only values better than that count as improvements.
-
-    >>> model = tf.sequential([tf.layers.dense(units=1, input_shape=[1])])
-    >>> model.compile(tf.train.sgd(0), "mse")  # which learns nothing
-    >>> stop = tf.callbacks.early_stopping(monitor="loss", patience=2)
-    >>> model.fit([1], [2], epochs=100, verbose=0, callbacks=[stop]).epoch
-    [0, 1, 2]
-    """
-
-    def __init__(
-        self,
-        monitor: str = "val_loss",
-        min_delta: float = 0,
-        patience: int = 0,
-        verbose: int = 0,
-        mode: str = "auto",
-        baseline: float | None = None,
-        restore_best_weights: bool = False,
-    ) -> None:
-        op = "early_stopping"
-        if not isinstance(monitor, str):
-            raise bad_argument(op, "monitor", "be a name", describe(monitor), TypeError)
-        self.monitor, self.verbose = monitor, verbose
-        self.min_delta = abs(as_number(min_delta, "min_delta", op))
-        self.patience = as_int(patience, "patience", op, minimum=0)
-        self.mode = as_choice(mode, ("auto", "min", "max"), "mode", op)
-        self.baseline = None if baseline is None else as_number(baseline, "baseline", op)
-        self.restore_best_weights = as_flag(restore_best_weights, "restore_best_weights", op)
-        rises = squashed(monitor).endswith(("acc", "accuracy", "precision", "recall", "r2score"))
-        self._sign = -1 if mode == "max" or (mode == "auto" and rises) else 1
-        self.on_train_begin(Logs())
-
-    def on_train_begin(self, logs: Logs) -> None:
-        self.best = self._sign * math.inf if self.baseline is None else self.baseline
-        self.best_epoch: int | None = None
-        self.stopped_epoch: int | None = None
-        self._best_weights: list[Tensor] | None = None
-        self._waited = 0
-
-    def on_epoch_end(self, epoch: int, logs: Logs) -> None:
-        try:
-            value = logs[self.monitor]
-        except KeyError:
-            must = f"be among {list(logs)} (names with val_ need validation data)"
-            raise bad_argument("early_stopping", "monitor", must, repr(self.monitor)) from None
-        if self._sign * (self.best - value) > self.min_delta:
-            self.best, self.best_epoch, self._waited = value, epoch, 0
-            self._best_weights = self.model.get_weights() if self.restore_best_weights else None
-        else:
-            self._waited += 1
-            if self._waited >= self.patience:
-                self.stopped_epoch, self.model.stop_training = epoch, True
-
-    def on_train_end(self, logs: Logs) -> None:
-        if self._best_weights is not None:
-            self.model.set_weights(self._best_weights)
-            self._best_weights = None
-        if self.verbose and self.stopped_epoch is not None:
-            print(f"Stopped early, after epoch {self.stopped_epoch + 1}")
-
-
 class Hooks:
     """The functions to call at each event, from callbacks and from dicts."""
 
     def __init__(self, callbacks: Any, model: Any, params: Mapping[str, Any]) -> None:
         self._listeners: dict[str, list[Callable[..., Any]]] = {event: [] for event in EVENTS}
-        for callback in [] if callbacks is None else as_list(callbacks):
+        given = [] if callbacks is None else as_list(callbacks)
+        for callback in sorted(given, key=lambda each: getattr(each, "_turn", 0)):
             if isinstance(callback, Callback):
                 callback.model, callback.params = model, params
+                callback._fellows = given if callback._turn else ()
                 names = [name for name in dir(callback) if squashed(name) in _EVENT_NAMED]
-                found = {name: getattr(callback, name) for name in names}
+                found = {
+                    name: getattr(callback, name) for name in names if name not in callback._unheard
+                }
                 callback = {name: f for name, f in found.items() if not _does_nothing(f)}
             if not isinstance(callback, Mapping):
                 must = "be callbacks, or dicts of functions"

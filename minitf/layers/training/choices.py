@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import inspect
+import re
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
@@ -13,7 +14,8 @@ from minitf.core.tensor import Tensor
 from minitf.layers.settings import activations, foreign, logits, losses, metrics
 from minitf.layers.settings.configs import squashed
 from minitf.layers.settings.crossentropies import Crossentropy
-from minitf.layers.settings.metrics import POOLED, Pooled
+from minitf.layers.settings.metric_objects import MetricObject
+from minitf.layers.settings.metrics import POOLED, Pooled, pooling
 from minitf.ops.nn import losses as loss_ops
 
 Function = Callable[..., Any]  # of (y_true, y_pred)
@@ -44,6 +46,11 @@ _OF_PROBABILITIES = (
     losses.categorical_crossentropy, losses.sparse_categorical_crossentropy,
     losses.kullback_leibler_divergence, loss_ops.log_loss,
 )  # fmt: skip
+_HIGHER_IS_BETTER = (
+    metrics.binary_accuracy, metrics.categorical_accuracy, metrics.sparse_categorical_accuracy,
+    metrics.top_k_categorical_accuracy, metrics.sparse_top_k_categorical_accuracy,
+    metrics.precision, metrics.recall, metrics.r2_score, metrics.auc, foreign.cosine_similarity,
+)  # fmt: skip
 
 
 def as_optimizer(given: Any) -> train.Optimizer:
@@ -70,6 +77,8 @@ def taken_apart(given: Function) -> tuple[Function, dict[str, Any]]:
     """The function inside a loss or a metric, and the settings that it is called with."""
     if isinstance(given, Crossentropy) and type(given).__call__ is Crossentropy.__call__:
         return given.function, given.get_config()
+    if isinstance(given, MetricObject) and type(given).__call__ is MetricObject.__call__:
+        return given.function, given._settings()
     if isinstance(given, functools.partial) and not given.args:
         return given.func, given.keywords
     return given, {}
@@ -85,6 +94,19 @@ class Metric(NamedTuple):
     name: str
     function: Function  # for a pooled metric, it gives the sums
     pooled: Pooled | None = None  # None for a mean over examples
+    rises: bool = False  # whether it is known to rise as a model gets better
+
+
+def shorthand(name: str) -> Function | None:
+    """The metric that a name such as "pr_auc" or "top_3_accuracy" stands for."""
+    if match := re.fullmatch("top([1-9][0-9]{0,8})acc(uracy)?", squashed(name)):
+        return functools.partial(_top_k_accuracy, k=int(match[1]))
+    known: dict[str, Function] = {
+        "rmse": metrics.root_mean_squared_error,
+        "rocauc": metrics.auc,
+        "prauc": functools.partial(metrics.auc, curve="PR"),
+    }
+    return known.get(squashed(name))
 
 
 def as_metric(given: Any, loss: Function) -> Metric:
@@ -95,14 +117,21 @@ def as_metric(given: Any, loss: Function) -> Metric:
         return Metric(given, functools.partial(_crossentropy, loss=loss))
     if isinstance(given, type):
         raise bad_argument("compile", "metrics", "be instances", f"the class {given.__name__}")
-    chosen = given if callable(given) else _named(given, {"accuracy": None} | METRICS, "metrics")
+    chosen = shorthand(given) if isinstance(given, str) else given
+    if not callable(chosen):
+        others = dict.fromkeys(["accuracy", "rmse", "pr_auc", "top_3_accuracy"])  # for the error
+        chosen = _named(given, others | METRICS, "metrics")
     function, settings = taken_apart(_checked(chosen))
     name = getattr(function, "__name__", type(function).__name__).strip("<>")
-    pooled = next((how for known, how in POOLED.items() if known is function), None)
-    each = functools.partial(pooled.sums, **settings) if pooled else unreduced(chosen)
-    if function in _OF_PROBABILITIES and not settings:
+    name = given.name if isinstance(given, MetricObject) else name
+    pooled = pooling(function, **settings) if any(function is known for known in POOLED) else None
+    each = pooled.sums if pooled else unreduced(chosen)
+    if function is metrics.auc and settings.get("from_logits") is None:
+        each = functools.partial(_of_ranks, each, loss)
+    elif function in _OF_PROBABILITIES and not settings:
         each = functools.partial(_of_probabilities, each, loss)
-    return Metric(given if isinstance(given, str) else name, each, pooled)
+    rises = function in _HIGHER_IS_BETTER
+    return Metric(given if isinstance(given, str) else name, each, pooled, rises)
 
 
 def _named(given: Any, table: Mapping[str, Any], name: str, other: str = "a function") -> Any:
@@ -138,6 +167,13 @@ def _of_probabilities(
     return metric(y_true, y_pred, *rest)
 
 
+def _of_ranks(sums: Function, loss: Function, y_true: Tensor, y_pred: Tensor, real: Tensor) -> Any:
+    """A sigmoid keeps the order of its logits, but would round the large ones to a tie."""
+    if _activation(loss, y_pred) == "sigmoid":
+        return sums(y_true, y_pred, real, from_logits=True)
+    return _of_probabilities(sums, loss, y_true, y_pred, real)
+
+
 def _is_yes_or_no(loss: Function, y_pred: Tensor) -> bool:
     """Whether each output is a question of its own, and not a class to choose among."""
     is_binary = kind_of(loss) in _YES_OR_NO or _activation(loss, y_pred) == "sigmoid"
@@ -150,6 +186,12 @@ def _accuracy(y_true: Tensor, y_pred: Tensor, loss: Function) -> Tensor:
     if y_true.shape == y_pred.shape:
         return metrics.categorical_accuracy(y_true, y_pred)
     return metrics.sparse_categorical_accuracy(y_true, y_pred)
+
+
+def _top_k_accuracy(y_true: Tensor, y_pred: Tensor, k: int) -> Tensor:
+    if y_true.shape == y_pred.shape:
+        return metrics.top_k_categorical_accuracy(y_true, y_pred, k)
+    return metrics.sparse_top_k_categorical_accuracy(y_true, y_pred, k)
 
 
 def _crossentropy(y_true: Tensor, y_pred: Tensor, loss: Function) -> Tensor:
