@@ -199,6 +199,15 @@ def test_the_gradient_of_det_is_the_cofactors_at_any_rank():
         np.testing.assert_allclose(tf.grad(la.det)(a).numpy(), cofactors(a), 1e-12)
 
 
+def test_the_hessian_of_det_in_a_batch_and_by_formula():
+    a, e = sound(2, 40, 40) / 80, normal(2, 40, 40)
+    inverse, det = np.linalg.inv(a), np.linalg.det(a)[:, None, None]
+    wanted = det * (np.linalg.trace(inverse @ e)[:, None, None] * inverse - inverse @ e @ inverse)
+    assert_matches(tf.jvp(tf.grad(la.det), [a], [e])[1], wanted.mT, "float64", 100)
+    each = [tf.jacobian(tf.grad(la.det))(a).numpy() for a in SINGULAR]
+    assert_matches(tf.vmap(tf.hessian(la.det))(np.stack(SINGULAR)), each, "float64")
+
+
 @pytest.mark.parametrize("a", SINGULAR[1:4])
 def test_det_has_higher_derivatives_at_a_singular_matrix(a):
     assert tf.gradcheck(tf.grad(tf.grad(lambda a: la.det(a).exp())), a, order=1)

@@ -48,6 +48,7 @@ CASES = [
     both("solve", lambda m, a, b: m.solve(a, b), dominant(2, 2, 2), normal(2)),
     both("solve", lambda m, a, b: m.solve(a, b), dominant(2, 2), normal(2, 2, 1)),
     both("det", lambda m, a: m.det(a), normal(3, 3)),
+    Case("linalg.det", tf.grad(la.det), lambda a: np.flip(a) * [[1, -1], [-1, 1]], normal(2, 2)),
     both("slogdet", lambda m, a: m.slogdet(a), lambda r: dominant(2, 2, 2)(r)[..., ::-1]),
     both("cholesky", lambda m, a: m.cholesky(a), dominant(3, 3)),
     both("cholesky", lambda m, a: m.cholesky(a, upper=True), dominant(1, 2, 2)),
