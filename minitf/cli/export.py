@@ -78,6 +78,9 @@ def run(options: argparse.Namespace) -> None:
         raise UsageError("--prefix is only for a .c file")
     model = tf.load_model(options.model)
     inputs = specs_of(model.inputs)
+    if texts := [spec.name for spec in inputs if spec.dtype == "string"]:
+        advice = "export a model of the layers that come after the text is encoded"
+        raise ValueError(f"input {texts[0]!r} takes text, and an export only numbers: {advice}")
     shapes = _given_shapes(options.shape, inputs)
     examples = [_example(spec, shapes.get(spec), options.batch_size) for spec in inputs]
     tf.export(model, examples, options.out, prefix=options.prefix)

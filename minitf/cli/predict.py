@@ -15,7 +15,16 @@ import numpy as np
 import minitf as tf
 from minitf.cli import reports
 from minitf.cli.arguments import UsageError, add_model, positive, whole
-from minitf.cli.reading.files import InputFile, files_at, refuse_reordered_columns
+from minitf.cli.reading.expectations import field_for, gives_probability
+from minitf.cli.reading.fields import Field
+from minitf.cli.reading.files import (
+    InputFile,
+    columns_at,
+    files_at,
+    is_sheet,
+    refuse_reordered_columns,
+)
+from minitf.cli.reading.named_header import header_with
 from minitf.cli.signature import Array, TensorSpec, distinct, specs_of, split_name
 from minitf.cli.streams import DASH, ProgressBar, destination, source, warn
 from minitf.io.files.sources import MODEL_FILE
@@ -41,7 +50,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="INPUT",
         nargs="+",
         help="a .npy, CSV or image file, a folder of images, or - for standard input; "
-        "for a model with several inputs, one for each in order, or NAME=INPUT",
+        "for several inputs, one CSV with all their columns, a file for each, or NAME=INPUT",
     )
     add("-f", "--format", choices=list(reports.FORMATS), help="a table, unless FILE's name says")
     add("-o", "--output", metavar="FILE", help="write the results here (-, for standard output)")
@@ -80,15 +89,39 @@ def run(options: argparse.Namespace) -> None:
         raise UsageError("--file-range needs different values for black and white")
     model = tf.load_model(options.model)
     inputs = specs_of(model.inputs)
-    names = _assign(options.inputs, inputs)
-    if sum(group.count(DASH) for group in names) > 1:
+    names = [split_name(argument, inputs)[1] for argument in options.inputs]
+    if names.count(DASH) > 1:
         raise UsageError("standard input can be read only once, so give - only once")
     with contextlib.ExitStack() as stack:
-        files: list[list[InputFile]] = [[] for _ in inputs]
-        for spec, group, found in zip(inputs, names, files):
-            for name in group:
-                found += files_at(name, stack.enter_context(source(name)), spec, model, options)
+        paths = {name: stack.enter_context(source(name)) for name in names}
+        if fields := _fields_of_tables(model, inputs, paths, options):
+            tables = [columns_at(name, paths[name], fields, options) for name in names]
+            files = [list(group) for group in zip(*tables)]
+        else:
+            files = [
+                [file for x in group for file in files_at(x, paths[x], spec, model, options)]
+                for spec, group in zip(inputs, _assign(options.inputs, inputs))
+            ]
         _predict(model, inputs, files, output, options)
+
+
+def _fields_of_tables(
+    model: Any, inputs: list[TensorSpec], paths: dict[str, Path], options: argparse.Namespace
+) -> list[Field]:
+    """What to read from each file, if each is a table with columns for all the inputs."""
+    if not all(name in paths and is_sheet(name, paths[name]) for name in options.inputs):
+        return []
+    fields = [field_for(model, spec) for spec in inputs]
+    if not all(field.names for field in fields):
+        return []
+    if len(inputs) not in (1, len(options.inputs)):
+        return fields
+    # There is a file for each input, so only the headers can tell.
+    if options.columns or model.metadata.get("columns"):
+        return []
+    names = [spec.name for spec in inputs]
+    headers = [header_with(path, names, options.skip_rows or 0) for path in paths.values()]
+    return fields if all(header and header.matches == len(names) for header in headers) else []
 
 
 def _predict(
@@ -113,6 +146,7 @@ def _predict(
         labels=distinct(labels_of(model)),
         files=[file.name for file in shown] if shown[1:] or shown[0].is_image else [],
         is_numbered=not all(file.is_image and file.size == 1 for file in shown),
+        is_probability=gives_probability(model),
     )
     origins = ((file.name, i + 1) for file in shown for i in range(file.size))
     with destination(output) as out, ProgressBar(counts[0], out) as progress:

@@ -4,24 +4,18 @@ from __future__ import annotations
 
 import json
 import math
-import re
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from minitf.cli.signature import Array
+from minitf.support.csv_cells import UNSAFE, csv_cell
 from minitf.support.text import printable
 from minitf.visual.text import columns
 
 TABLE_VALUES = 12  # a table sums up an output that has more
 NUMBER_WIDTH = 7  # a sign, a point and five digits
-# A spreadsheet would run a formula, and would turn 007, 1/2 or 1e5 into something else.
-NOT_KEPT_AS_TEXT = re.compile(
-    r"\s*[-=+@\uff1d\uff0b\uff0d\uff20]|(?!(0|[1-9]\d{0,14})$)\s*[.$(]?\d[-+\d\s.,/:%eE)]*$"
-)
-# Controls, marks that reorder text, and the bytes of a file name that are no text at all.
-UNSAFE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 class Result(NamedTuple):
@@ -35,10 +29,17 @@ class Layout(NamedTuple):
     labels: list[str]
     files: list[str]  # empty if there is no need to name them
     is_numbered: bool
+    is_probability: bool = False  # whether the first output comes from a sigmoid
+
+    def scores(self, result: Result) -> Array:
+        """The first output. Of two labels, one probability is that of the second."""
+        y = result.outputs[0].ravel()
+        is_binary = self.is_probability and y.size == 1 and len(self.labels) == 2
+        return np.concatenate([1 - y, y]) if is_binary else y
 
     def is_labelled(self, result: Result) -> bool:
         """Whether the model's labels name the values of its first output."""
-        scores = result.outputs[0]
+        scores = self.scores(result)
         return scores.dtype.kind == "f" and 0 < len(self.labels) == scores.size
 
     def keys(self, result: Result) -> dict[str, str | int]:
@@ -49,14 +50,14 @@ class Layout(NamedTuple):
         if self.is_numbered:
             keys["example"] = result.example
         if self.is_labelled(result):
-            best = _best(result.outputs[0])
+            best = _best(self.scores(result))
             keys["label"] = "" if best is None else self.labels[best]
         return keys
 
     def headings(self, result: Result, output: int) -> list[str]:
         """A name for each value of an output."""
         if output == 0 and self.is_labelled(result):
-            return self.labels
+            return self.labels[-result.outputs[0].size :]
         name, y = self.outputs[output], result.outputs[output]
         if y.size == 1:
             return [name]
@@ -133,7 +134,7 @@ def as_json(layout: Layout, results: Iterable[Result], is_file: bool) -> Iterato
     for result in results:
         record: dict[str, Any] = dict(layout.keys(result))
         if layout.is_labelled(result):
-            record["scores"] = dict(zip(layout.labels, _plain(result.outputs[0].ravel())))
+            record["scores"] = dict(zip(layout.labels, _plain(layout.scores(result))))
         record["outputs"] = dict(zip(layout.outputs, map(_plain, result.outputs)))
         yield f"{line},\n" if line else "[\n"
         line = json.dumps(record, ensure_ascii=not is_file, allow_nan=False, default=str)
@@ -158,21 +159,12 @@ def as_csv(layout: Layout, results: Iterable[Result], is_file: bool) -> Iterator
             names = [name for i in range(len(shapes)) for name in layout.headings(result, i)]
             # Without a byte order mark, Excel takes a file to be in the system's old encoding.
             needs_mark = is_file and not all(map(str.isascii, [*names, *layout.files]))
-            yield "\ufeff" * needs_mark + ",".join(map(_csv_cell, [*keys, *names])) + "\n"
+            yield "\ufeff" * needs_mark + ",".join(map(csv_cell, [*keys, *names])) + "\n"
         if shapes != first_shapes:
             change = f"the outputs change shape from {first_shapes} to {shapes}"
             raise ValueError(f"{result.file}: {change}, which CSV cannot hold: use --format json")
         values = [value for y in result.outputs for value in y.flat]
-        yield ",".join(map(_csv_cell, [*keys.values(), *values])) + "\n"
-
-
-def _csv_cell(value: Any) -> str:
-    if not isinstance(value, str):
-        return str(value)
-    text = "'" * bool(NOT_KEPT_AS_TEXT.match(value)) + value
-    text = UNSAFE.sub(lambda match: printable(match[0]), text)
-    # Some spreadsheets split at semicolons or spaces too, and would find a formula after one.
-    return '"' + text.replace('"', '""') + '"' if re.search(r'[,;"\s]', text) else text
+        yield ",".join(map(csv_cell, [*keys.values(), *values])) + "\n"
 
 
 FORMATS = {"table": table, "json": as_json, "csv": as_csv}

@@ -123,6 +123,8 @@ def as_numbers(column: Any, label: str, allow_nan: bool = False, whole: bool = F
 def _cells(column: Any, dtype: Any = None) -> tuple[Array, Array]:
     """The values, and which of them are missing."""
     values = np.asarray(column, dtype)
+    if values.dtype.kind in "US":  # NumPy would have made text of the numbers among it too
+        values = np.asarray(column, object)
     if hasattr(column, "isna"):
         return values, np.asarray(column.isna())
     if values.dtype.kind != "O":

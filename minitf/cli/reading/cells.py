@@ -21,7 +21,7 @@ NOISE = re.compile(r"\ufeff|sep=.(?=\s*$)")  # left where files were joined; a h
 def lines_of(path: Path) -> Iterator[str]:
     with path.open("rb") as start:
         encoding = json.detect_encoding(start.read(4))  # UTF-8 or UTF-16, of any text
-    # Only numbers matter, so a title in another encoding does no harm.
+    # A title in another encoding does no harm. A cell that is read is checked for U+FFFD.
     with path.open(encoding=encoding, errors="replace", newline="") as file:
         yield from (line[match.end() :] if (match := NOISE.match(line)) else line for line in file)
 
@@ -43,7 +43,7 @@ def best_delimiter(lines: Iterable[str], candidates: str) -> str:
     return max(candidates, key=merit)
 
 
-def rows_of(lines: Iterable[str], delimiter: str) -> Iterator[Row]:
+def rows_of(lines: Iterable[str], delimiter: str, keep_spaces: bool = False) -> Iterator[Row]:
     """Every row but the blank lines, without the empty cells at its end."""
     lines, copy = itertools.tee(lines)
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
@@ -56,8 +56,26 @@ def rows_of(lines: Iterable[str], delimiter: str) -> Iterator[Row]:
             cells = [cell.strip() for cell in cells]
             while cells and not cells[-1]:
                 cells.pop()
+            if keep_spaces and any(" " in line for line in text):
+                spaced = itertools.chain(next(csv.reader(text, delimiter=delimiter)), cells)
+                cells = [old if old.strip() == new else new for new, old in zip(cells, spaced)]
             if text[0].strip(" \r\n"):
                 yield row, cells
             row += 1
     except csv.Error as error:
         raise ValueError(f"row {row}: {error}; is a quotation mark left open?") from None
+
+
+def examples_below(
+    rows: Iterable[Row], start: int, header: list[str], skip_empty_rows: bool
+) -> Iterator[Row]:
+    """The rows after `start`, but for repeats of the header, which joined files have."""
+    empty = 0  # the first row of empty cells, which is harmless below the last example
+    for row, cells in rows:
+        if row > start and not cells:
+            empty = empty or row
+        elif row > start and not (header and [*map(str.strip, cells)] == header):
+            if empty and not skip_empty_rows:
+                advice = "fill it in, or add --skip-empty-rows if it is no example"
+                raise ValueError(f"row {empty} has only empty cells: {advice}")
+            yield row, cells

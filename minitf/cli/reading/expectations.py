@@ -1,4 +1,4 @@
-"""What a model says about its inputs beyond their shapes: column names and the pixel range."""
+"""What a model says of its data beyond the shapes: columns, categories and the pixel range."""
 
 from __future__ import annotations
 
@@ -8,15 +8,16 @@ from typing import Any
 
 import numpy as np
 
+from minitf.cli.reading.fields import Field
 from minitf.cli.signature import TensorSpec, specs_of
 from minitf.io.metadata import is_teachable_machine_image
 from minitf.layers.base.symbolic import SymbolicTensor, in_order
 
 TEACHABLE_MACHINE_RANGE = (-1.0, 255 / 127 - 1)  # it divides by 127, not by 127.5
 # When they predict, these move values about or pass them on, and compute nothing.
-PASSIVE = ("Flatten", "Reshape", "Permute", "ZeroPadding2D", "Cropping2D", "Dropout",
+PASSIVE = ("Flatten", "Reshape", "Permute", "ZeroPadding2D", "Cropping2D", "Dropout", "Identity",
            "SpatialDropout2D", "GaussianNoise", "GaussianDropout", "Resizing", "CenterCrop",
-           "RandomFlip", "RandomRotation", "RandomZoom", "RandomTranslation", "Identity")  # fmt: skip
+           "RandomFlip", "RandomRotation", "RandomZoom", "RandomTranslation")  # fmt: skip
 
 
 def column_names(model: Any, spec: TensorSpec) -> list[str]:
@@ -33,6 +34,15 @@ def column_names(model: Any, spec: TensorSpec) -> list[str]:
     return [] if names == [str(i) for i in range(len(names))] else names
 
 
+def field_for(model: Any, spec: TensorSpec) -> Field:
+    """An input of one value goes by its own name, unless it was fitted on a column of another."""
+    names = column_names(model, spec) or [spec.name] * (spec.example_shape in ((), (1,)))
+    first = _readers(model, spec) if spec.dtype == "string" else []
+    lookups = [layer for layer in first if type(layer).__name__ == "StringLookup"]
+    categories = [token for layer in lookups for token in layer.get_vocabulary(False)]
+    return Field(spec, names, categories if len(lookups) == len(first) else [])
+
+
 def pixel_range(model: Any, spec: TensorSpec) -> tuple[float, float]:
     """The values that the model takes for black and white."""
     match model.metadata.get("pixelRange"):
@@ -44,9 +54,20 @@ def pixel_range(model: Any, spec: TensorSpec) -> tuple[float, float]:
         return TEACHABLE_MACHINE_RANGE
     if spec.dtype.startswith(("int", "uint")):
         return 0, 255
-    x = model.inputs[specs_of(model.inputs).index(spec)]
-    first = list(_first_layers(model, x)) if isinstance(x, SymbolicTensor) else []
+    first = _readers(model, spec)
     return (0, 255) if first and all(map(_takes_bytes, first)) else (0, 1)
+
+
+def gives_probability(model: Any) -> bool:
+    """Whether the first output comes from a sigmoid."""
+    while isinstance(y := next(iter(getattr(model, "outputs", ())), None), SymbolicTensor):
+        model = y._connection.layer
+    return getattr(getattr(model, "activation", None), "__name__", None) == "sigmoid"
+
+
+def _readers(model: Any, spec: TensorSpec) -> list[Any]:
+    x = model.inputs[specs_of(model.inputs).index(spec)]
+    return list(_first_layers(model, x)) if isinstance(x, SymbolicTensor) else []
 
 
 def _first_layers(model: Any, x: SymbolicTensor) -> Iterator[Any]:

@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import argparse
+import functools
+import itertools
 import math
+import operator
 import re
 import stat
 from collections.abc import Callable, Iterator
@@ -13,8 +16,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from minitf.cli.reading import expectations
+from minitf.cli.reading.fields import Field
 from minitf.cli.reading.folders import IMAGES, images_under
 from minitf.cli.reading.spreadsheets import Spreadsheet
+from minitf.cli.reading.tables import Table
 from minitf.cli.signature import Array, TensorSpec
 from minitf.cli.streams import DASH, warn
 from minitf.io.files.documents import blaming
@@ -60,6 +65,8 @@ def files_at(
             suffix = _suffix_for(path)
         if suffix == ".npy":
             return [_array(name, path, spec)]
+        if suffix in SHEETS and spec.dtype == "string":
+            return _table(name, path, [expectations.field_for(model, spec)], options)
         if suffix in SHEETS:
             sheet = Spreadsheet(path, spec, expectations.column_names(model, spec), options)
             if sheet.warning:
@@ -69,6 +76,30 @@ def files_at(
             return [_image(name, path, spec, model, options)]
         kinds = ", ".join([".npy", *SHEETS, *IMAGES])
         raise ValueError(f"an input's name must end in one of {kinds}")
+
+
+def is_sheet(name: str, path: Path) -> bool:
+    return path.is_file() and (_suffix_for(path) if name == DASH else path.suffix.lower()) in SHEETS
+
+
+def columns_at(
+    name: str, path: Path, fields: list[Field], options: argparse.Namespace
+) -> list[InputFile]:
+    """One for each input, from a sheet that serves them all."""
+    with blaming(name):
+        return _table(name, path, fields, options)
+
+
+def _table(
+    name: str, path: Path, fields: list[Field], options: argparse.Namespace
+) -> list[InputFile]:
+    table = Table(path, fields, options)
+    for warning in table.warnings:
+        warn(f"{name}: {warning}")
+    # The inputs are read in step, so the copies keep only a few rows between them.
+    copies = itertools.tee(table.examples(), len(fields))
+    readers = [functools.partial(map, operator.itemgetter(i), x) for i, x in enumerate(copies)]
+    return [InputFile(name, "sheet", table.count, read) for read in readers]
 
 
 def _suffix_for(path: Path) -> str:

@@ -35,16 +35,16 @@ def is_number(cell: str) -> bool:
     return bool(numeral(cell, ".") or numeral(cell, ","))
 
 
-def numerals(cells: list[str], places: Iterable[int], mark: str) -> list[str]:
+def numerals(cells: list[str], columns: Iterable[object], mark: str) -> list[str]:
     line = ";".join(cells) + ";"  # most rows need no change, and are quicker to check whole
     if mark == "." and line.count(";") == len(cells) and PLAIN.fullmatch(line):
         return cells
-    for place, cell in zip(places, cells):
+    for column, cell in zip(columns, cells):
         if not numeral(cell, mark):
             fault = f"holds {cell[:40]!r}, which is not a number" if cell else "is empty"
             fault += f" with a decimal {mark!r} like the others" * is_number(cell)
             fault += "; save the file as CSV UTF-8" * ("\ufffd" in cell)  # an undecoded byte
-            raise ValueError(f"column {place + 1} {fault}")
+            raise ValueError(f"column {column} {fault}")
     return [numeral(cell, mark) or "" for cell in cells]
 
 

@@ -9,7 +9,14 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from minitf.cli.reading import headings
-from minitf.cli.reading.cells import DELIMITERS, Row, best_delimiter, lines_of, rows_of
+from minitf.cli.reading.cells import (
+    DELIMITERS,
+    Row,
+    best_delimiter,
+    examples_below,
+    lines_of,
+    rows_of,
+)
 from minitf.cli.reading.columns import SPAN, chosen_columns
 from minitf.cli.reading.numerals import decimal_mark, is_number, numerals
 from minitf.cli.signature import Array, TensorSpec
@@ -64,15 +71,8 @@ class Spreadsheet:
         return rows_of(lines_of(self._path), self._delimiter)
 
     def _data(self) -> Iterator[Row]:
-        empty = 0  # the first row of empty cells, which is harmless below the last example
-        for row, cells in self._rows():
-            if row > self._start and not cells:
-                empty = empty or row
-            elif row > self._start and cells != self._header:  # joined files repeat it
-                if empty and not self._options.skip_empty_rows:
-                    advice = "fill it in, or add --skip-empty-rows if it is no example"
-                    raise ValueError(f"row {empty} has only empty cells: {advice}")
-                yield row, cells
+        skips = self._options.skip_empty_rows
+        return examples_below(self._rows(), self._start, self._header, skips)
 
     def _picked(self, cells: list[str]) -> list[str]:
         if not self._columns:
@@ -80,8 +80,7 @@ class Spreadsheet:
         return [cells[i] if i < len(cells) else "" for i in self._columns]
 
     def _example(self, cells: list[str]) -> Array:
-        if TOTAL.fullmatch(label := next(filter(None, cells))):
-            raise ValueError(f"{label!r} marks a total: delete the row, or rename the example")
+        refuse_total(cells)
         spare = len(cells) - len(self._names)  # between spaces, a missing cell leaves no trace
         if self._is_by_name and self._header and (spare > 0 or (spare and self._delimiter == " ")):
             advice = "quote any with a comma in it, or give --columns by number"
@@ -94,4 +93,10 @@ class Spreadsheet:
             count = f"{len(picked)} value" + "s" * (len(picked) != 1)
             raise ValueError(f"it has {count}, unlike {self._spec}{advice}")
         places = self._columns or range(self._margin, len(cells))
-        return self._spec.parse(numerals(picked, places, self._mark)).reshape(shape)
+        written = numerals(picked, (place + 1 for place in places), self._mark)
+        return self._spec.parse(written).reshape(shape)
+
+
+def refuse_total(cells: list[str]) -> None:
+    if TOTAL.fullmatch(label := next(filter(None, cells), "")):
+        raise ValueError(f"{label!r} marks a total: delete the row, or rename the example")

@@ -24,6 +24,8 @@ def _of_lookup(kind: str, config: dict[str, Any]) -> dict[str, Any]:
     config = {key: x for key, x in config.items() if x not in _AS_OURS.get(key, ())}
     size, vocabulary = config.pop("vocabulary_size", None), config.get("vocabulary")
     config.pop("has_input_vocabulary", None)
+    if kind == "StringLookup":
+        config.pop("oov_method", None)  # which it saves, and has no use for
     where = f"layer {config.get('name')!r} ({kind})"
     if isinstance(vocabulary, str):
         raise ValueError(f"{where} has the path {vocabulary[:80]!r} in place of its vocabulary")

@@ -55,7 +55,7 @@ def inputs_from(model: Any, x: Any) -> Any:
     if _has_column_for_each(model, x):
         # A dict of numbers may be meant for a layer that fills in the missing ones.
         allow_nan = isinstance(x, Mapping) and not _takes_text(model)
-        x = [_for_input(*pair, allow_nan) for pair in zip(_by_name(x, names), model.inputs)]
+        x = [_for_column(*pair, allow_nan) for pair in zip(_by_name(x, names), model.inputs)]
         return one_or_list(x)
     x = _in_known_order(model.metadata, INPUT_COLUMNS, x, names)
     if not model.inputs:
@@ -72,8 +72,8 @@ def in_known_order(metadata: dict[str, Any], key: str, data: Any, parts: Sequenc
     return _as_array(data, "y", is_text=False) if _is_table(data) else data
 
 
-def takes_one_value(declared: Any) -> bool:
-    return declared.shape is not None and declared.shape[1:] in ((), (1,))
+def _takes_one_value(declared: SymbolicTensor) -> bool:
+    return bool(declared.shape) and declared.shape[1:] in ((), (1,))
 
 
 def _has_column_for_each(model: Any, x: Any) -> bool:
@@ -81,7 +81,7 @@ def _has_column_for_each(model: Any, x: Any) -> bool:
     inputs = model.inputs
     if isinstance(x, Mapping):
         return bool(inputs) and not any(map(is_frame, x.values()))
-    if not (is_frame(x) and inputs and all(map(takes_one_value, inputs))):
+    if not (is_frame(x) and inputs and all(map(_takes_one_value, inputs))):
         return False
     is_named = len(inputs) > 1 or inputs[0].name in (_column_names(x) or ())
     return is_named and not model.metadata.get(INPUT_COLUMNS)
@@ -97,17 +97,32 @@ def _by_name(table: Any, names: list[str]) -> list[Any]:
     return [columns[place] for place in places]
 
 
-def _for_input(value: Any, declared: SymbolicTensor, allow_nan: bool = True) -> Any:
-    label, is_text = f"input {declared.name!r}", declared.dtype == "string"
-    if is_series(value) and not is_text:
-        is_whole = declared.dtype in INTEGERS
-        value = as_numbers(value, label_of(value, label), allow_nan and not is_whole, is_whole)
-    elif _is_table(value) or (is_text and _is_plain_text(value)):
-        value = _as_array(value, label, is_text)
-    else:
+def _for_column(column: Any, declared: SymbolicTensor, allow_nan: bool) -> Any:
+    """A column of a frame or of a dict. One that is not flat is left for the model to check."""
+    if isinstance(column, Tensor):
+        return _one_each(column, declared)
+    if not (is_series(column) or _is_flat(column)):
+        return _for_input(column, declared)
+    label, is_whole = label_of(column, f"column {declared.name!r}"), declared.dtype in INTEGERS
+    if declared.dtype == "string":
+        return _one_each(as_texts(column, label), declared)
+    if isinstance(column, np.memmap):  # which is not to be read whole
+        return _one_each(column, declared)
+    return _one_each(as_numbers(column, label, allow_nan and not is_whole, is_whole), declared)
+
+
+def _for_input(value: Any, declared: SymbolicTensor) -> Any:
+    is_text = declared.dtype == "string"
+    is_plain_text = is_text and (_is_flat(value) or getattr(value, "dtype", None) == np.object_)
+    if not (_is_table(value) or is_plain_text):
         return value
-    is_one_each = takes_one_value(declared) and value.shape[1:] in ((), (1,))
-    return value.reshape(-1, *declared.shape[1:]) if is_one_each else value
+    return _one_each(_as_array(value, f"input {declared.name!r}", is_text), declared)
+
+
+def _one_each(values: Any, declared: SymbolicTensor) -> Any:
+    """One value for each example can come with a second axis, or without."""
+    fits = _takes_one_value(declared) and values.shape[1:] in ((), (1,))
+    return values.reshape([values.size, *declared.shape[1:]]) if fits else values
 
 
 def _as_array(data: Any, label: str, is_text: bool) -> Any:
@@ -126,11 +141,10 @@ def _is_table(data: Any) -> bool:
     return is_frame(data) or is_series(data)
 
 
-def _is_plain_text(data: Any) -> bool:
-    """A list or an array of objects, in which None or NaN may stand for missing text."""
+def _is_flat(data: Any) -> bool:
     if isinstance(data, list | tuple):
-        return any(isinstance(item, str) for item in data)
-    return isinstance(data, np.ndarray) and data.dtype == object
+        return bool(data) and isinstance(data[0], str | int | float | np.generic | None)
+    return isinstance(data, np.ndarray) and data.ndim == 1
 
 
 def _takes_text(model: Any) -> bool:

@@ -21,7 +21,9 @@ def bad_cell(examples: Examples, metadata: Mapping[str, Any]) -> str | None:
     """Where the first NaN or infinity in the examples is, in words."""
     for name, parts in (("x", examples.inputs), ("y", examples.labels)):
         for i, part in enumerate(parts):
-            if part.dtype in FLOATS and (found := np.argwhere(~np.isfinite(part.numpy()))).size:
+            if part is None or part.dtype not in FLOATS:  # an output may need no labels
+                continue
+            if (found := np.argwhere(~np.isfinite(part.numpy()))).size:
                 row, *within = found[0].tolist()
                 place = f"row {examples.row_numbers[row]} of {name}" + f"[{i}]" * (len(parts) > 1)
                 place += " (counting from 0)"
