@@ -89,7 +89,9 @@ from minitf.train import AdadeltaOptimizer as AdadeltaOptimizer
 from minitf.train import AdagradOptimizer as AdagradOptimizer
 from minitf.train import AdamaxOptimizer as AdamaxOptimizer
 from minitf.train import AdamOptimizer as AdamOptimizer
+from minitf.train import AdamWOptimizer as AdamWOptimizer
 from minitf.train import MomentumOptimizer as MomentumOptimizer
+from minitf.train import NadamOptimizer as NadamOptimizer
 from minitf.train import Optimizer as Optimizer
 from minitf.train import RMSPropOptimizer as RMSPropOptimizer
 from minitf.train import SGDOptimizer as SGDOptimizer

@@ -34,15 +34,22 @@ def accept_symbolic(module: str) -> None:
     """Put a wrapper around each op among the public names of `module`."""
     members = vars(sys.modules[module])
     for name, op in list(members.items()):
-        if inspect.isfunction(op) and op.__module__.startswith("minitf.ops.") and name[0] != "_":
+        is_op = inspect.isfunction(op) and op.__module__.startswith("minitf.ops.")
+        if (is_op or name == "stop_gradient") and name[0] != "_":
             public_name = f"{module}.{name}".removeprefix("minitf.")
             ops[public_name] = op
             members[name] = vars(op).get("public") or _wrapped(op, public_name)
 
 
+def unwrapped(f: Any) -> Any:
+    """The op within a public function of ours. Anything else, a user's wrapper too, is itself."""
+    op = getattr(f, "__wrapped__", None)
+    return op if op is not None and getattr(op, "public", None) is f else f
+
+
 def for_methods(op: Any) -> Any:
     """`op` with no wrapper, which is quicker, unless it has a keyword with another spelling."""
-    bare = inspect.unwrap(op)
+    bare = unwrapped(op)
     code = bare.__code__
     parameters = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
     return op if any("_" in name for name in parameters) else bare

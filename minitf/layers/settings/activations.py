@@ -11,6 +11,7 @@ from minitf.layers.settings import logits
 from minitf.layers.settings.configs import squashed
 from minitf.ops.math import unary
 from minitf.ops.nn import activations, probabilities
+from minitf.support.dispatch import unwrapped
 
 
 def linear(x: Tensor) -> Tensor:
@@ -76,6 +77,7 @@ def get(activation: Any) -> Callable[[Tensor], Tensor]:
     """An activation from its name. None is `linear`, and a function stands for itself."""
     if activation is None:
         return linear
+    activation = unwrapped(activation)
     if any(activation is f for f in (activations.sigmoid, activations.silu, probabilities.softmax)):
         activation = activation.__name__  # for the forms above
     if callable(activation):

@@ -17,6 +17,7 @@ from minitf.layers.settings.crossentropies import Crossentropy
 from minitf.layers.settings.metric_objects import MetricObject
 from minitf.layers.settings.metrics import POOLED, Pooled, pooling
 from minitf.ops.nn import losses as loss_ops
+from minitf.support.dispatch import unwrapped
 
 Function = Callable[..., Any]  # of (y_true, y_pred)
 
@@ -62,7 +63,7 @@ def as_optimizer(given: Any) -> train.Optimizer:
 def as_loss(given: Any) -> Function:
     if isinstance(given, type):
         raise bad_argument("compile", "loss", "be an instance", f"the class {given.__name__}")
-    return _checked(given) if callable(given) else _named(given, LOSSES, "loss")
+    return _checked(unwrapped(given)) if callable(given) else _named(given, LOSSES, "loss")
 
 
 def _checked(given: Function) -> Function:
@@ -80,8 +81,8 @@ def taken_apart(given: Function) -> tuple[Function, dict[str, Any]]:
     if isinstance(given, MetricObject) and type(given).__call__ is MetricObject.__call__:
         return given.function, given._settings()
     if isinstance(given, functools.partial) and not given.args:
-        return given.func, given.keywords
-    return given, {}
+        return unwrapped(given.func), given.keywords
+    return unwrapped(given), {}
 
 
 def kind_of(given: Function) -> Function:
@@ -117,7 +118,7 @@ def as_metric(given: Any, loss: Function) -> Metric:
         return Metric(given, functools.partial(_crossentropy, loss=loss))
     if isinstance(given, type):
         raise bad_argument("compile", "metrics", "be instances", f"the class {given.__name__}")
-    chosen = shorthand(given) if isinstance(given, str) else given
+    chosen = shorthand(given) if isinstance(given, str) else unwrapped(given)
     if not callable(chosen):
         others = dict.fromkeys(["accuracy", "rmse", "pr_auc", "top_3_accuracy"])  # for the error
         chosen = _named(given, others | METRICS, "metrics")

@@ -23,7 +23,7 @@ CASES = [
     _as_in_numpy("sort", (2, 3, 2), 1),
     _as_in_numpy("take_along_axis", (2, 3), np.array([[2, -3, 2, 1]]), 1),
     _as_in_numpy("roll", (2, 3), (1, -1), (0, 1)),
-    Case("swap_axes", lambda x: x.mT, lambda x: x.mT, normal(2, 1, 3)),
+    Case("swap_axes", lambda x: tf.swap_axes(x, 0, -1), lambda x: x.T, normal(2, 1, 3)),
     _as_in_numpy("var", (2, 3), 1, ddof=1),
     _as_in_numpy("std", (2, 3)),
     Case("lgamma", tf.lgamma, np.vectorize(math.lgamma), uniform(0.3, 5, 4)),
