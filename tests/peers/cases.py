@@ -5,7 +5,7 @@ import numpy as np
 from tests.layers.feed_forward_cases import CASES as FEED_FORWARD
 from tests.peers.recipes import alone, chain, graph, layer
 
-STEPS, WORDS, IMAGE = (5, 2), (5,), (6, 6, 2)
+STEPS, WORDS, IMAGE, FILM = (5, 2), (5,), (6, 6, 2), (2, 3, 3, 3)
 PADDED_WORDS = np.array([[3, 1, 4, 0, 0], [0, 0, 2, 0, 5], [1, 2, 3, 4, 5]])
 PADDED_STEPS = np.random.default_rng(0).normal(size=(3, *STEPS)) * (PADDED_WORDS > 0)[..., None]
 
@@ -16,6 +16,10 @@ MASKED_WORDS = layer("Embedding", input_dim=6, output_dim=3, mask_zero=True)
 
 def dense(units=3):
     return layer("Dense", units=units, activation="tanh")
+
+
+def conv_lstm(**settings):
+    return layer("ConvLSTM2D", filters=2, kernel_size=2, **settings)
 
 
 def both_ways(kind, merge_mode="concat", **settings):
@@ -50,6 +54,11 @@ CASES = {
     "gru": case(alone(layer("GRU", units=3, **ALL), STEPS)),
     "gru-reset_before": case(chain(STEPS, layer("GRU", units=3, reset_after=False))),
     "gru-reset_after": case(chain(STEPS, layer("GRU", units=3, reset_after=True))),
+    "conv_lstm2d": case(alone(conv_lstm(**ALL), FILM)),
+    "conv_lstm2d-strided": case(
+        chain(FILM, conv_lstm(strides=2, padding="same", go_backwards=True))
+    ),
+    "conv_lstm2d-first": case(chain(FILM, conv_lstm(data_format="channels_first"))),
     "rnn-cell": case(chain(STEPS, layer("RNN", cell=layer("SimpleRNNCell", units=3)))),
     "rnn-stacked": case(
         chain(STEPS, layer("RNN", cell=layer(

@@ -15,8 +15,7 @@ import numpy as np
 from tests.peers.recipes import as_arrays, as_list, build, random_weight, unwrapped
 
 
-def convert(keras, case, folder):
-    model = build(case["recipe"], keras.layers, keras.Input, keras.Model, keras.Sequential)
+def save_with_random_weights(keras, model, folder):
     rng = np.random.default_rng(0)
     names = [getattr(w, "path", None) or w.name.removesuffix(":0") for w in model.weights]
     values = [random_weight(rng, name, tuple(w.shape)) for name, w in zip(names, model.weights)]
@@ -34,13 +33,18 @@ def convert(keras, case, folder):
     folder.mkdir(parents=True)
     (folder / "model.json").write_text(json.dumps(document))
     (folder / "group1-shard1of1.bin").write_bytes(b"".join(x.tobytes() for x in values))
+
+
+def convert(keras, case, folder):
+    model = build(case["recipe"], keras.layers, keras.Input, keras.Model, keras.Sequential)
+    save_with_random_weights(keras, model, folder)
     x = unwrapped(as_arrays(case["inputs"]))
     if case.get("trains"):
         model(x, training=True)
     return [np.asarray(y).tolist() for y in as_list(model(x, training=False))]
 
 
-def main(package, root):
+def imported(package):
     gc.disable()  # each collection would search all of TensorFlow
     keras = importlib.import_module(package)
     # The first values are overwritten, and JAX would compile a random generator for each shape.
@@ -49,7 +53,11 @@ def main(package, root):
     if package == "tf_keras":  # which would spend most of its time on loops for a GPU
         loops = importlib.import_module("tf_keras.src.layers.rnn.gru_lstm_utils")
         loops.function_register = lambda *_, **__: None
-    results = {}
+    return keras
+
+
+def main(package, root):
+    keras, results = imported(package), {}
     for label, case in json.loads((root / "cases.json").read_text()).items():
         try:
             result = {"outputs": convert(keras, case, root / label / "theirs")}

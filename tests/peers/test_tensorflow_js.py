@@ -23,6 +23,13 @@ from tests.peers.running import (
 CASES = cases.CASES | option_cases.CASES | mask_cases.CASES
 RANDOM = {f"random-{seed}": mask_cases.at_random(seed) for seed in range(40)}
 ABSENT = {"Cropping1D", "SpatialDropout2D", "Subtract", "UpSampling1D", "ZeroPadding1D"}
+# Those that other files compare. It lacks them, or else cannot have them in a saved model of ours.
+ELSEWHERE = {
+    "Attention", "MultiHeadAttention", "EinsumDense", "GroupNormalization", "RMSNormalization",
+    "Identity", "SeparableConv1D", "ConvLSTM2DCell", "Resizing", "CenterCrop", "RandomFlip",
+    "RandomRotation", "RandomTranslation", "RandomZoom", "Normalization", "CategoryEncoding",
+    "StringLookup", "IntegerLookup", "TextVectorization",
+}  # fmt: skip
 
 
 def merges(*kinds):
@@ -90,6 +97,7 @@ def alone(layer):
 BY_HAND = {
     "layer-of-its-name": lambda: alone(RandomWidth()),
     "function-of-its-name": lambda: alone(tf.layers.dense(2, hardSigmoid)),
+    "initializer-of-its-name": lambda: alone(tf.layers.identity()),
     "keyword": with_dropout_always,
 }
 
@@ -182,4 +190,4 @@ def test_every_layer_is_checked_both_ways():
     ours = {c.__name__ for c in classes if isinstance(c, type) and issubclass(c, tf.layers.Layer)}
     working = SHARED.keys() - CANNOT_RUN - MARKED - THEIRS_HERE.keys()
     checked = classes_in([CASES[label]["recipe"] for label in working])
-    assert ours - checked - {"Layer", "RNNCell", "InputLayer"} == ABSENT
+    assert ours - checked - {"Layer", "RNNCell", "InputLayer"} == ABSENT | ELSEWHERE

@@ -115,6 +115,8 @@ def _difference(call: Arrival, writer: Writer, is_given_mask: bool) -> str | Non
         return None
     if isinstance(layer, layers.GroupNormalization) and not writer.is_keras3:
         return "Keras 2 lines its mask up with the last axes, and not with the steps"
+    if isinstance(recurrent_in(layer), layers.ConvLSTM2D) and writer.backend in ("jax", "numpy"):
+        return f"Keras on {writer.backend} lines its mask up with the images' last axes"
     is_of_steps = len(call.here.shape) < len(call.inputs[0].shape)
     if isinstance(layer, layers.Softmax) and is_of_steps and writer.version >= (2, 4):
         return "Keras lines its mask up with the last axes, and not with the steps"

@@ -21,7 +21,7 @@ HARMLESS = {
 # Settings that choose among ways to compute the same thing, or belong to an option that is off.
 _IRRELEVANT = {
     "implementation", "unroll", "fused", "use_cudnn", "renorm_momentum", "renorm_clipping",
-    "robust_masking", "softmax_robust_masking", "bounding_box_format",
+    "robust_masking", "softmax_robust_masking", "bounding_box_format", "rng_type",
 }  # fmt: skip
 # Keras 2 saves these for a depthwise or separable convolution, which has no plain kernel.
 _KERNEL_SETTINGS = {"kernel_initializer", "kernel_regularizer", "kernel_constraint"}
@@ -165,7 +165,7 @@ def _zeroing_its_sequence(record: Any) -> Any:
 def _as_in_tensorflow_js(kind: str) -> dict[str, Any]:
     if kind in ("BatchNormalization", "GlobalAveragePooling1D", "GlobalAveragePooling2D"):
         return {"ignore_mask": True}
-    if kind in ("Resizing", "CenterCrop"):
+    if kind == "CenterCrop":
         return {"as_tensorflow_js": True}
     if kind == "DepthwiseConv2D":
         return {"dilation_rate": 1}  # it saves the rate that it was given, and never uses it

@@ -17,6 +17,8 @@ from minitf.io.files.documents import listed
 from minitf.train.pairing import unnumbered
 
 _NUMBERED = "#"  # stands for the last part of every name, in a file that numbers its weights
+# Keras 2 gives these no scope, if their `Normalization` was adapted before it joined a model.
+_ADAPTED = ("mean", "variance", "count")
 
 
 class SavedWeights:
@@ -66,6 +68,8 @@ class SavedWeights:
                 familiar = sum(scope in self.models for scope in theirs)
                 # Last, by length and then spelling, so that cell 9 comes before cell 10.
                 ranks[key] = (1 + likeness.index(True), strange, -familiar, len(key), key)
+        if not ranks and last in _ADAPTED and last in self.tensors:
+            ranks[last] = (0,)
         return sorted((key for key in ranks if key not in self.taken), key=ranks.__getitem__)
 
     def has_layer(self, layer: str) -> bool:

@@ -46,8 +46,10 @@ def _is_ours(thing: Any) -> bool:
 def _has_setting_it_misreads(layer: Any) -> bool:
     if not _is_ours(layer):
         return type(layer).__name__ in ITS_OWN_LAYERS
-    if isinstance(layer, layers.Resizing | layers.CenterCrop):
-        return True  # its own read other pixels, and misstate their shapes
+    if isinstance(layer, layers.CenterCrop):
+        return True  # its own reads other pixels
+    if isinstance(layer, layers.CategoryEncoding):
+        return True  # its own takes the shape of its output for that of its input
     if isinstance(layer, layers.Identity):
         return True  # there it is the name of an initializer
     if any(getattr(layer, name, value) != value for name, value in _ASSUMED.items()):
@@ -65,6 +67,8 @@ def _has_setting_it_misreads(layer: Any) -> bool:
 
 def miscomputes(layer: Any) -> str | None:
     """What it gets wrong in a layer whose settings it does read."""
+    if isinstance(layer, layers.Resizing):
+        return "cannot run this layer in a model"
     if isinstance(layer, layers.SeparableConv2D):
         is_wrong = layer.data_format == "channels_first" and layer.use_bias
         return "adds the bias along the wrong axis" if is_wrong else None

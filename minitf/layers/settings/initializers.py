@@ -206,4 +206,6 @@ def get(initializer: Any) -> Callable[[Sequence[int], str], Any]:
     """An initializer from its name or its saved form."""
     if isinstance(initializer, str):
         initializer = _SHORT_NAMES.get(initializer, initializer)
+    elif isinstance(initializer, dict) and initializer.get("class_name") == "OrthogonalInitializer":
+        initializer = initializer | {"class_name": "Orthogonal"}  # as early Keras 3 saved it
     return resolve(initializer, _CLASSES, "initializer")  # type: ignore[no-any-return]
