@@ -18,13 +18,13 @@ from minitf.core.errors import bad_argument
 from minitf.core.scopes import pause_recording
 from minitf.core.variable import DEFAULT_NAME, Variable
 from minitf.io.files.documents import listed
-from minitf.io.paths import PathLike, as_path
 from minitf.io.safetensors.header import Entry
 from minitf.io.safetensors.reading import opened_shards
 from minitf.io.safetensors.writing import write_tensors
 from minitf.layers.base.layer import Layer
 from minitf.layers.base.weights import CONTAINERS, Weighted
 from minitf.layers.models.network import Network
+from minitf.runtime.paths import PathLike, as_path
 
 _OTHER_FORMATS = (".h5", ".hdf5", ".keras", ".json", ".npz", ".pt", ".pth", ".zip")
 _HOW_TO_BUILD = "Call the model on a batch first, which makes its weights"
@@ -32,7 +32,7 @@ _MOST_SHOWN = 8
 
 
 def save_model_weights(model: Network, path: PathLike) -> None:
-    file, variables = _as_file(path, "save_weights"), _variables(_parts_by_path(model))
+    file, variables = _as_file(path, "save_weights"), _variables(model, _parts_by_path(model))
     if _is_unbuilt(model):
         raise ValueError(f"save_weights: {model.name!r} is not built. {_HOW_TO_BUILD}")
     with pause_recording():
@@ -43,7 +43,7 @@ def load_model_weights(model: Network, path: PathLike) -> None:
     file, parts = _as_file(path, "load_weights"), _parts_by_path(model)
     if not file.is_file():
         raise FileNotFoundError(f"{file}: there is no such file")
-    variables = _variables(parts)
+    variables = _variables(model, parts)
     with opened_shards(file) as shards, pause_recording():
         entries = {name: shard.entries[name] for name, shard in shards.items()}
         if faults := _faults(parts, variables, entries):
@@ -51,8 +51,7 @@ def load_model_weights(model: Network, path: PathLike) -> None:
             lines = "\n  ".join(faults[:_MOST_SHOWN] + rest)
             raise ValueError(f"{file} does not fit {model.name!r}, which is unchanged:\n  {lines}")
         # Never mapped: the model must not depend on what becomes of the file.
-        values = {v: shards[name].tensor(name).cast(v.dtype) for name, v in variables.items()}
-        model.set_weights([values[variable] for variable in model.weights])
+        model.set_weights([shards[name].tensor(name) for name in variables])
 
 
 def _as_file(path: PathLike, op: str) -> Path:
@@ -76,7 +75,7 @@ def _faults(
     faults, spare = [], [name for name in entries if name not in variables]
     unbuilt = {path for path, part in parts.items() if isinstance(part, Layer) and not part.built}
     if waiting := [name for name in spare if name.rpartition(".")[0] in unbuilt]:
-        faults.append(f"the layers of {listed(waiting, 3)} are not built. {_HOW_TO_BUILD}")
+        return [f"the layers of {listed(waiting, 3)} are not built. {_HOW_TO_BUILD}"]
     for name, variable in variables.items():
         ours, entry = f"{variable.dtype} {variable.shape}", entries.get(name)
         if entry is None:
@@ -96,8 +95,10 @@ def _shown(entry: Entry) -> str:
     return f"{entry.dtype} {entry.shape}"
 
 
-def _variables(parts: Mapping[str, Any]) -> dict[str, Variable]:
-    return {path: part for path, part in parts.items() if isinstance(part, Variable)}
+def _variables(model: Network, parts: Mapping[str, Any]) -> dict[str, Variable]:
+    """By path, in the order of `model.weights`."""
+    paths = {id(part): path for path, part in parts.items()}
+    return {paths[id(variable)]: variable for variable in model.weights}
 
 
 def _parts_by_path(model: Network) -> dict[str, Any]:
@@ -123,7 +124,9 @@ def _parts_by_path(model: Network) -> dict[str, Any]:
     # `add_weight` also keeps a weight that was never put in an attribute.
     for name, layer in list(found.items()):
         if isinstance(layer, Weighted):
-            loose = [variable for variable in layer._own_weights if id(variable) not in seen]
+            loose = [
+                v for v, w in layer._own_weights.items() if id(v) not in seen and not w.adopted
+            ]
             seen.update(map(id, loose))
             found |= {f"{name}.#{i}".removeprefix("."): v for i, v in enumerate(loose)}
     return found

@@ -203,3 +203,16 @@ def test_adding_a_layer_does_not_walk_the_graph(monkeypatch):
     monkeypatch.setattr(network, "in_order", counted)
     model = compiled(*[L.rescaling(1.0, 1.0) for _ in range(50)])
     assert len(walked) <= 50 and model([[0.0, 1.0]]).array() == [[50, 51]]
+
+
+@pytest.mark.parametrize("owner_first", [True, False])
+def test_a_tied_weight_keeps_its_owner_s_settings(owner_first):
+    owner = L.dense(units=2, kernel_regularizer=tf.regularizers.l2(1.0), kernel_initializer="ones")
+    owner.build((None, 2))
+    holder, model = L.Layer(), tf.Model()
+    holder.tied = owner.kernel
+    assert holder.count_params() == 4  # alone, it cannot know whose that is
+    model.parts = [owner, holder] if owner_first else [holder, owner]
+    assert [loss.item() for loss in model.losses] == [4] and len(model.weights) == 2
+    holder.tied = None
+    assert holder.weights == []

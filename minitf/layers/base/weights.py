@@ -32,6 +32,7 @@ class Weight(NamedTuple):
     learned: bool  # False for the likes of a running average, which no optimizer may touch
     regularizer: Callable[[Tensor], Tensor] | None = None
     constraint: Callable[[Tensor], Tensor] | None = None
+    adopted: bool = False  # only found in an attribute: it may be another layer's
 
 
 class Weighted:
@@ -125,10 +126,11 @@ class Weighted:
         """Every weight within, each once, with its regularizer and constraint."""
         records: dict[Variable, Weight] = {}
         for layer in self._family():
-            records |= layer._own_weights
+            own = layer._own_weights
+            records |= {variable: record for variable, record in own.items() if not record.adopted}
             for part in layer._parts():
-                if isinstance(part, Variable) and part not in records:  # made with tf.variable
-                    records[part] = layer._own_weights[part] = Weight(part, part.trainable)
+                if isinstance(part, Variable) and part not in records:  # as from tf.variable
+                    records[part] = own.setdefault(part, Weight(part, part.trainable, adopted=True))
             if state.journal:
                 layer._announce_settings()
         return list(records.values())
