@@ -14,9 +14,9 @@ from minitf.io.files.encoding import as_quantization, encode
 from minitf.io.files.reading import read
 from minitf.io.files.sources import MODEL_FILE, opened
 from minitf.io.files.writing import write
-from minitf.io.paths import PathLike, as_path
 from minitf.io.safetensors.reading import SUFFIX, is_safetensors, main_file, read_tensors
 from minitf.io.safetensors.writing import write_tensors
+from minitf.runtime.paths import PathLike, as_path
 
 WEIGHTS_FILE = "weights.json"  # not model.json, which would replace a model in the same folder
 

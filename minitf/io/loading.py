@@ -11,8 +11,8 @@ from minitf.io.files.documents import blaming, field
 from minitf.io.files.reading import read
 from minitf.io.files.sources import MODEL_FILE, opened
 from minitf.io.metadata import metadata_beside
-from minitf.io.paths import PathLike, as_path
 from minitf.ops.random.sampling import side_stream
+from minitf.runtime.paths import PathLike, as_path
 
 if TYPE_CHECKING:
     from minitf.io.graph.graph_model import GraphModel

@@ -26,11 +26,12 @@ from minitf.io.layered.portability import unportable_layers
 from minitf.io.layered.serialize import LayerSerializer, require_json
 from minitf.io.layered.training_state import STREAM_KEY, optimizer_state, random_state
 from minitf.io.metadata import disowning
-from minitf.io.paths import PathLike, as_path
 from minitf.layers.base.layer import Layer
 from minitf.layers.models.model import Model
 from minitf.layers.models.network import InputLayer
+from minitf.layers.preprocessing.normalization import Normalization
 from minitf.ops.random.sampling import side_stream
+from minitf.runtime.paths import PathLike, as_path
 
 
 class _NumberingSerializer(LayerSerializer):
@@ -58,7 +59,11 @@ def save_model(
         topology, ledger, keys = _described(model, include_optimizer)
         document: dict[str, Any] = {"format": "layers-model", "generatedBy": "minitf"}
         document |= {"modelTopology": topology, LEDGER_KEY: ledger}
-        weights = [encode(keys[v], narrowed(v), quantize) for v in model.weights]
+        # The statistics of raw features span too many scales to be quantised.
+        exact = {v for x in model._family() if isinstance(x, Normalization) for v in x.weights}
+        weights = [
+            encode(keys[v], narrowed(v), None if v in exact else quantize) for v in model.weights
+        ]
         if include_optimizer:
             document["trainingConfig"] = serialize_training(model)
             document[STREAM_KEY] = random_state(model)

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from minitf.core import boundary
-from minitf.io.paths import PathLike
+from minitf.runtime.paths import PathLike
 from minitf.support.javascript import javascript_names
 from minitf.visual import python_source
 from minitf.visual.diagram import page

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 
 from minitf.core.errors import bad_argument
-from minitf.io.paths import PathLike, as_path
+from minitf.runtime.paths import PathLike, as_path
 from minitf.support.files import write_atomically
 
 

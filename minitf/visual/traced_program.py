@@ -20,7 +20,6 @@ from minitf.core.journal import Topic, keeping
 from minitf.core.scopes import pause_recording
 from minitf.core.tensor import Tensor
 from minitf.core.variable import Variable
-from minitf.io.paths import PathLike
 from minitf.program import passes
 from minitf.program.listing import as_text, lowered_text, names_of
 from minitf.program.lowering.lower import lower
@@ -28,6 +27,7 @@ from minitf.program.program import Program, Value
 from minitf.program.signature import signature, with_tensors
 from minitf.program.tracer import Obstacle, Tracer
 from minitf.program.traces import trace_call
+from minitf.runtime.paths import PathLike
 from minitf.support.javascript import javascript_names
 from minitf.support.origin import shown_file
 from minitf.support.text import clipped

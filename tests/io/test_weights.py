@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import minitf as tf
+from minitf.layers.preprocessing.normalization import Normalization
 from tests.io.samples import noise
 
 
@@ -72,3 +73,10 @@ def test_shards_are_4_mib(tmp_path):
 def test_the_modules_of_io_are_not_public_names():
     assert dir(tf.io) == ["limits", "load_weights", "save_weights"]
     assert tf.io.loadWeights is tf.io.load_weights
+
+
+@pytest.mark.parametrize("quantize", ["uint8", "float16"])
+def test_the_statistics_of_features_are_never_quantised(tmp_path, quantize):
+    (layer := Normalization()).adapt(x := noise(20, 2) * [1e5, 0.1])
+    (model := tf.sequential([tf.input([2]), layer])).save(tmp_path, quantize)
+    assert tf.load_model(tmp_path).predict(x).array() == model.predict(x).array()

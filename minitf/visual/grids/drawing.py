@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from html import escape
 
 from minitf.backends.interface import Shape
-from minitf.io.paths import PathLike
+from minitf.runtime.paths import PathLike
 from minitf.support.javascript import javascript_names
 from minitf.visual.grids.excerpts import GAP, Excerpt, Plane
 from minitf.visual.saving import save_as
