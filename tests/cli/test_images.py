@@ -13,6 +13,7 @@ import minitf as tf
 from minitf.cli import reading
 from minitf.cli.reading import images
 from minitf.cli.signature import TensorSpec
+from minitf.datasets import decoding
 from tests.cli.models import save_echo
 from tests.visual.test_page import browser  # noqa: F401
 
@@ -100,6 +101,7 @@ def test_channels_first_for_a_model_that_rescales(minitf):
         (lambda L: [L.flatten(), L.rescaling(1 / 127.5, -1)], 1),
         (lambda L: [tf.sequential([L.rescaling(1 / 255, input_shape=[1, 1])])], 1),
         (lambda L: [L.rescaling(2, -1)], 1),
+        (lambda L: [L.reshape([1, 1, 1]), L.random_flip(), L.rescaling(1 / 255)], 1),
         (lambda L: [L.dense(1, kernel_initializer="ones"), L.rescaling(1 / 255)], 1 / 255),
     ],
 )
@@ -120,6 +122,17 @@ def test_metadata_states_the_range(minitf):
     for bad in (255, [1, 1], ["0", "1"]):
         save_echo(1, 2, pixelRange=bad)
         assert "pixelRange" in minitf.error("predict m x.png")
+
+
+def test_metadata_states_how_to_read_a_photo(minitf):
+    Image.fromarray(np.uint8([[0, 51, 0]])).save("x.png")
+    noted = {"resize": "crop", "shape": [1, 1, 1]}
+    save_echo(None, None, None, pixelRange=[0, 255], imageReading=noted)
+    assert minitf.values("m x.png") == [[[[51]]]]
+    assert minitf.values("m x.png --resize stretch") == [[[[22]]]]
+    for bad in ({"resize": "pad"}, {"shape": [10**5, 10**5, 3]}, {"fileRange": [1, 1]}):
+        save_echo(None, None, None, imageReading=noted | bad)
+        assert "imageReading" in minitf.error("predict m x.png")
 
 
 @pytest.mark.parametrize("name", ["x.tif", "x.gif", "x.png", "x.webp"])
@@ -163,12 +176,12 @@ def test_a_large_photo_is_shrunk_as_it_is_decoded(minitf, monkeypatch, metadata)
     Image.radial_gradient("L").resize((801, 603)).convert("RGB").save("x.jpg", **turned(6))
     whole = minitf.values("m x.jpg")
     monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 1000)  # Pillow's own limit is not ours
-    monkeypatch.setattr(images, "MANY_PIXELS", 1000)
-    sizes, decoded = [], images._decoded
-    monkeypatch.setattr(images, "_decoded", lambda x, *r: sizes.append(x.size) or decoded(x, *r))
+    monkeypatch.setattr(decoding, "MANY_PIXELS", 1000)
+    sizes, decoded = [], decoding.decoded
+    monkeypatch.setattr(decoding, "decoded", lambda x, *r: sizes.append(x.size) or decoded(x, *r))
     np.testing.assert_allclose(minitf.values("m x.jpg"), whole, atol=0.04)
     assert sizes == [(101, 76)]
-    monkeypatch.setattr(images, "MOST_PIXELS", 1000)
+    monkeypatch.setattr(decoding, "MOST_PIXELS", 1000)
     assert "over 1,000 pixels" in minitf.error("predict m x.jpg")
 
 
@@ -223,7 +236,10 @@ def test_without_pillow(minitf, monkeypatch):
     save_echo(2, 2, 3)
     noise(2, 2).save("x.png")
     monkeypatch.delattr(reading, "images")
-    monkeypatch.delitem(sys.modules, "minitf.cli.reading.images")
+    monkeypatch.delattr(reading, "canvas")
+    monkeypatch.delattr(tf.datasets, "decoding")
+    for name in ("cli.reading.images", "cli.reading.canvas", "datasets.decoding"):
+        monkeypatch.delitem(sys.modules, f"minitf.{name}")
     monkeypatch.setitem(sys.modules, "PIL", None)
     assert 'pip install ".[images]"' in minitf.error("predict m x.png")
 

@@ -6,7 +6,11 @@ import pytest
 
 LEFT_OUT = [  # these import the compiled kernels, SciPy, pandas or Pillow, or start other programs
     "minitf/backends/cython_backend.py",
+    "docs/images.md",
+    "minitf/cli/reading/canvas.py",
     "minitf/cli/reading/images.py",
+    "minitf/datasets/decoding.py",
+    "minitf/datasets/folders.py",
     "tests/backends/test_kernels*",
     "tests/backends/*_helpers.py",
     "tests/cli",
@@ -14,6 +18,7 @@ LEFT_OUT = [  # these import the compiled kernels, SciPy, pandas or Pillow, or s
     "tests/ops/test_distributions.py",
     "tests/peers",
     "tests/test_ecosystem.py",
+    "tests/train/test_image_folder.py",
 ]
 NEEDS = {
     "test_dense_is_one_kernel_call_but_is_explained_in_full": "the compiled kernels",

@@ -14,7 +14,6 @@ from minitf.cli.reading import canvas, expectations
 from minitf.cli.signature import Array, TensorSpec
 from minitf.datasets import decoding
 from minitf.datasets.decoding import MODES, Levels, Turn
-from minitf.datasets.decoding import opened_at as opened_at
 from minitf.datasets.decoding import pages_of as pages_of
 from minitf.io.metadata import is_teachable_machine_image
 
@@ -31,7 +30,7 @@ def examples(
     resize, levels, shape = _noted(model.metadata)
     resize, levels = options.resize or resize, options.file_range or levels
     black, white = options.pixel_range or expectations.pixel_range(model, spec)
-    for page in opened_at(path, pages):
+    for page in decoding.opened_at(path, pages):
         if is_teachable_machine_image(model) and not resize:
             pixels = read_as_browser(page, spec, levels)
         else:
@@ -61,7 +60,7 @@ def _are_levels(value: Any) -> bool:
 
 
 def read_resized(
-    file: Image.Image, spec: TensorSpec, crop: bool, levels: Levels, usual: Any = (None,) * 3
+    file: Image.Image, spec: TensorSpec, crop: bool, levels: Levels, usual: list[Any]
 ) -> Array:
     """Values from 0 to 255 in the input's shape. Sizes that it leaves open are the `usual` ones."""
     shape = spec.example_shape or (None, None, 3)

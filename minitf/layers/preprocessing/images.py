@@ -13,26 +13,19 @@ from minitf.core.tensor import Tensor
 from minitf.layers.base.symbolic import PartialShape
 from minitf.layers.catalog.spatial import Spatial
 from minitf.ops.image.filters import METHODS, resample
-from minitf.ops.image.resizing import crop_and_resize, resize_bilinear, resize_nearest_neighbor
+from minitf.ops.image.resizing import crop_and_resize
 from minitf.ops.shape.creation import range as count_up
 
 MOST_PADDED = 2**28  # numbers in one image, since a thin strip can call for any amount of padding
-_IN_TENSORFLOW_JS = {"bilinear": resize_bilinear, "nearest": resize_nearest_neighbor}
 
 
 class _ToSize(Spatial):
-    """TensorFlow.js's layers of these names read other pixels, so its files set a flag."""
-
     _rank = 2
 
-    def __init__(
-        self, height: int, width: int, *, as_tensorflow_js: bool = False, **common: Any
-    ) -> None:
+    def __init__(self, height: int, width: int, **common: Any) -> None:
         super().__init__(**common)
-        kind = type(self).__name__
-        self.height = as_int(height, "height", kind, minimum=1)
-        self.width = as_int(width, "width", kind, minimum=1)
-        self.as_tensorflow_js = as_flag(as_tensorflow_js, "as_tensorflow_js", kind)
+        self.height = as_int(height, "height", type(self).__name__, minimum=1)
+        self.width = as_int(width, "width", type(self).__name__, minimum=1)
 
     def compute_output_shape(self, input_shape: PartialShape) -> PartialShape:
         batch, _, channels = self._split_shape(input_shape)
@@ -81,8 +74,7 @@ class Resizing(_ToSize):
     ) -> None:
         super().__init__(height, width, **common)
         op = "Resizing"
-        methods = _IN_TENSORFLOW_JS if self.as_tensorflow_js else METHODS
-        self.interpolation = as_choice(interpolation, methods, "interpolation", op)
+        self.interpolation = as_choice(interpolation, METHODS, "interpolation", op)
         self.crop_to_aspect_ratio = as_flag(crop_to_aspect_ratio, "crop_to_aspect_ratio", op)
         self.pad_to_aspect_ratio = as_flag(pad_to_aspect_ratio, "pad_to_aspect_ratio", op)
         if self.crop_to_aspect_ratio and self.pad_to_aspect_ratio:
@@ -95,8 +87,6 @@ class Resizing(_ToSize):
 
     def _transform(self, x: Tensor) -> Tensor:
         y, size = as_float(x, "x", self.name), (self.height, self.width)
-        if self.as_tensorflow_js:  # it never crops, and lines up the corners unless asked to crop
-            return _IN_TENSORFLOW_JS[self.interpolation](y, size, not self.crop_to_aspect_ratio)
         if self.crop_to_aspect_ratio:
             y = _middle(y, *self._in_proportion(y))
         if self.pad_to_aspect_ratio:
@@ -120,18 +110,22 @@ class CenterCrop(_ToSize):
     """The middle `height` x `width` pixels of each image, as floats.
 
     From an image that is too small, the largest middle part of those proportions is enlarged.
+    `as_tensorflow_js` is for that library's files, since its crop can be a pixel off.
 
     >>> tf.layers.center_crop(1, 2)(tf.range(0, 12).reshape([1, 3, 4, 1])).flatten()
     Tensor([5., 6.], dtype=float32)
     """
 
+    def __init__(
+        self, height: int, width: int, *, as_tensorflow_js: bool = False, **common: Any
+    ) -> None:
+        super().__init__(height, width, **common)
+        self.as_tensorflow_js = as_flag(as_tensorflow_js, "as_tensorflow_js", "CenterCrop")
+
     def _transform(self, x: Tensor) -> Tensor:
         x, size = as_float(x, "x", self.name), (self.height, self.width)
-        fits = x.shape[1] >= self.height and x.shape[2] >= self.width
-        if self.as_tensorflow_js:
-            return self._sampled(x) if fits else resize_bilinear(x, size)
-        if fits:
-            return _middle(x, *size)
+        if x.shape[1] >= self.height and x.shape[2] >= self.width:
+            return self._sampled(x) if self.as_tensorflow_js else _middle(x, *size)
         return resample(_middle(x, *self._in_proportion(x)), size, "bilinear", False, self.name)
 
     def _sampled(self, x: Tensor) -> Tensor:

@@ -26,7 +26,8 @@ def _cubic(d: Array, b: float, c: float) -> Array:
     """Mitchell and Netravali's family of splines (1988), in which b blurs and c sharpens."""
     near = (12 - 9 * b - 6 * c) * d**3 + (12 * b + 6 * c - 18) * d**2 + 6 - 2 * b
     far = (d - 2) ** 2 * (2 * b + 6 * c - (b + 6 * c) * d)
-    return np.where(d < 1, near, far)
+    weights: Array = np.where(d < 1, near, far)
+    return weights
 
 
 # How far each filter reaches, and its weights within that reach, up to a constant factor.
