@@ -25,11 +25,11 @@ from minitf.core.tensor import Tensor
 from minitf.io.graph.feeding import as_input, by_name
 from minitf.io.graph.graph_model import GraphModel
 from minitf.io.metadata import labels_of
-from minitf.io.paths import PathLike, as_path
 from minitf.layers.base.layer import Layer
 from minitf.layers.base.symbolic import one_or_list
 from minitf.layers.models.model import Model
 from minitf.layers.training.batches import as_inputs
+from minitf.runtime.paths import PathLike, as_path
 from minitf.support.files import write_atomically
 
 

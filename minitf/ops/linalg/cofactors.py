@@ -9,7 +9,7 @@ from minitf.core.convert import from_array
 from minitf.core.primitive import Primitive
 from minitf.core.tensor import Tensor
 from minitf.ops.batching import batch_along_axes, batch_elementwise, batches
-from minitf.ops.linalg.lapack import diagonal_of, on_arrays, on_finite, or_nan, scales
+from minitf.ops.linalg.lapack import on_arrays, on_finite, or_nan, scales
 from minitf.ops.linalg.solving import sensitivity
 from minitf.ops.math.comparison import where
 
@@ -64,7 +64,7 @@ def _cofactor_change(a: Array, e: Array) -> Array:
     is_diagonal = np.eye(a.shape[-1], dtype=bool)
     logs = _logs_of_others(np.where(is_diagonal, 1, s[..., None, :]))
     p, log = _exponentials(np.where(is_diagonal, -np.inf, logs))
-    inner = np.where(is_diagonal, p @ diagonal_of(e)[..., None], -p * e.mT)
+    inner = np.where(is_diagonal, p @ np.linalg.diagonal(e)[..., None], -p * e.mT)
     found = _orientation(u, vh) * (u @ inner @ vh)
     return np.where(found == 0, 0, found * np.exp(log + lost))
 

@@ -50,7 +50,7 @@ def refuse(is_bad: Array, op: str, must: str, fault: str) -> None:
 
 def rounding(a: Array) -> float:
     """The relative error to expect in each entry: its own, and that of an elimination."""
-    return 2 * float(np.finfo(a.dtype).eps) + a.shape[-1] * DOUBLE_EPSILON
+    return float(2 * float(np.finfo(a.dtype).eps) + a.shape[-1] * DOUBLE_EPSILON)
 
 
 def on_arrays(f: Callable[..., Array]) -> Callable[..., Tensor]:
@@ -73,7 +73,7 @@ def on_finite(f: Callable[..., Array], a: Array, *others: Array) -> Array:
 
     LAPACK never sees those: it may answer with ordinary numbers, or fail, or never return.
     """
-    is_finite = np.isfinite(a).all((-2, -1), keepdims=True)
+    is_finite = np.asarray(np.isfinite(a).all((-2, -1), keepdims=True))
     if is_finite.all():
         return f(a, *others)
     y = f(np.where(is_finite, a, np.eye(*a.shape[-2:], dtype=a.dtype)), *others)
@@ -108,10 +108,6 @@ def scales(a: Array, axis: int) -> Array:
 def probes(size: int) -> Array:
     """A few fixed random columns. A matrix times these has about the norm of the matrix."""
     return np.random.default_rng(0).normal(size=(size, PROBES)) / PROBES**0.5
-
-
-def diagonal_of(a: Array) -> Array:
-    return a.diagonal(0, -2, -1)
 
 
 def lower_triangle(a: Array) -> Array:

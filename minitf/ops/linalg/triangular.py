@@ -14,7 +14,7 @@ from minitf.core.primitive import Gradients, JointPrimitive, Primitive
 from minitf.core.tensor import Tensor
 from minitf.ops.batching import batch_along_axes, batch_elementwise, batches
 from minitf.ops.linalg import lapack
-from minitf.ops.linalg.lapack import diagonal_of, on_arrays, on_finite, refuse
+from minitf.ops.linalg.lapack import on_arrays, on_finite, refuse
 from minitf.ops.linalg.solving import side_by_side, solved, summed_products
 from minitf.ops.shape.triangles import tril, triu
 
@@ -52,7 +52,7 @@ def _solution(a: Array, b: Array, lower: bool) -> Array:
 
 @on_arrays
 def _run_triangular_solve(a: Array, b: Array, lower: bool) -> Array:
-    is_singular = (diagonal_of(a) == 0).any(-1)
+    is_singular = (np.linalg.diagonal(a) == 0).any(-1)
     refuse(is_singular, "triangular_solve", "have no zero on its diagonal", "is singular")
     return side_by_side(functools.partial(_solution, lower=lower), a, b)
 
@@ -93,7 +93,8 @@ def triangular_solve(
 def _factor(a: Array) -> Array:
     factor = lapack.or_nan(np.linalg.cholesky, a)
     # Each pivot is what is left of a diagonal entry. It must be more than that entry's rounding.
-    is_sound = diagonal_of(factor) > np.sqrt(diagonal_of(a)) * lapack.rounding(a) ** 0.5
+    least = np.sqrt(np.linalg.diagonal(a)) * lapack.rounding(a) ** 0.5
+    is_sound = np.linalg.diagonal(factor) > least
     fault = f"is indefinite, or singular to {a.dtype} precision"
     refuse(~is_sound.all(-1), "cholesky", "be positive definite", fault)
     return factor
