@@ -94,17 +94,16 @@ def masked_mean(padding):
     return functional(layers, ["mean", 0, 0]), {"e/embeddings": [[100], [1], [2]]}
 
 
-def test_only_the_usual_mask_may_be_written_as_ops(tmp_path):
+def test_a_mask_that_is_written_as_ops_is_heeded(tmp_path):
     assert tf.load_model(write(tmp_path, *masked_mean(0))).predict([[1, 2, 0]]).item() == 1.5
-    with pytest.raises(ValueError, match="NotEqual"):
-        tf.load_model(write(tmp_path, *masked_mean(2)))
+    assert tf.load_model(write(tmp_path, *masked_mean(2))).predict([[1, 2, 0]]).item() == 0.5
 
 
 def test_everything_unsupported_is_listed_at_once(tmp_path):
-    inner = stack(record("Attention", "att"), scale("d", activation="os.system", lora_rank=4))
+    inner = stack(record("Hashing", "hash"), scale("d", activation="os.system", lora_rank=4))
     with pytest.raises(ValueError, match=r"model\.json") as caught:
         tf.load_model(write(tmp_path, stack(record("Lambda", "f", function="..."), inner), {}))
-    assert all(w in str(caught.value) for w in ("Lambda", "Attention", "os.system", "lora_rank"))
+    assert all(w in str(caught.value) for w in ("Lambda", "Hashing", "os.system", "lora_rank"))
 
 
 @pytest.mark.parametrize("inside", ["", "модель/"])

@@ -69,7 +69,7 @@ def test_batch_norm_counts_padding_only_in_tensorflow_js(tmp_path, version, mean
 
 
 @pytest.mark.parametrize("source", ["a", "b"])
-def test_a_mask_that_keras_3_spells_out_must_be_that_of_the_input(tmp_path, source):
+def test_a_mask_that_keras_3_spells_out_may_be_that_of_another_input(tmp_path, source):
     def of(name):
         return {"class_name": "__keras_tensor__", "config": {"keras_history": [name, 0, 0]}}
 
@@ -77,6 +77,7 @@ def test_a_mask_that_keras_3_spells_out_must_be_that_of_the_input(tmp_path, sour
         nodes = [{"args": arguments, "kwargs": keywords}] if arguments else []
         config = {"name": name} | {"InputLayer": {"batch_shape": [None, 2, 1]}}.get(kind, {})
         config |= {"mask_value": 0} if kind == "Masking" else {}
+        config |= {"axis": -1} if kind == "Any" else {}
         return {"class_name": kind, "name": name, "config": config, "inbound_nodes": nodes}
 
     layers = [
@@ -88,12 +89,8 @@ def test_a_mask_that_keras_3_spells_out_must_be_that_of_the_input(tmp_path, sour
     ]
     ends = {"input_layers": [["a", 0, 0], ["b", 0, 0]], "output_layers": ["mean", 0, 0]}
     path = write(tmp_path, {"class_name": "Functional", "config": {"layers": layers} | ends}, {})
-    if source == "a":
-        x = [np.array([[[4.0], [0]]]), np.ones((1, 2, 1))]
-        assert tf.load_model(path).predict(x).item() == 4
-    else:
-        with pytest.raises(ValueError, match="Any"):
-            tf.load_model(path)
+    x = [np.array([[[4.0], [0]]]), np.ones((1, 2, 1))]
+    assert tf.load_model(path).predict(x).item() == {"a": 4, "b": 2}[source]
 
 
 def test_a_layer_is_closed_to_tensorflow_js_only_if_a_mask_reaches_it(tmp_path):
@@ -104,11 +101,12 @@ def test_a_layer_is_closed_to_tensorflow_js_only_if_a_mask_reaches_it(tmp_path):
         assert ('"minitf>GlobalAveragePooling1D"' in text) == mask_zero
 
 
-def test_int64_indices_are_looked_up_and_saved_as_int32(tmp_path):
+def test_int64_indices_are_looked_up_and_saved_in_a_form_that_tensorflow_js_opens(tmp_path):
     model = tf.sequential([tf.input([2], dtype="int64"), words(), L.global_average_pooling1d()])
     assert model.predict(np.array([[2, 0]], "int64")).item() == 4
     model.save(tmp_path)
-    assert "int64" not in (tmp_path / "model.json").read_text()
+    assert '"dtype": "int64"' not in json.dumps(json.loads((tmp_path / "model.json").read_text()))
+    assert tf.load_model(tmp_path).input.dtype == "int64"
     assert tf.load_model(tmp_path).predict(np.array([[2, 0]], "int64")).item() == 4
 
 
@@ -136,3 +134,10 @@ def test_a_random_model_is_the_same_once_saved(tmp_path, seed):
             tf.set_seed(seed)
             results.append([y.numpy() for y in each(x, training=training)])
         np.testing.assert_array_equal(*results)
+
+
+def test_format_1_had_no_attention_so_one_in_such_a_file_is_the_users(tmp_path):
+    layer = {"class_name": "Attention", "config": {"name": "a", "batch_input_shape": [None, 2, 2]}}
+    topology = {"class_name": "Sequential", "config": [layer], "keras_version": "minitf"}
+    with pytest.raises(ValueError, match="unknown class 'Attention'"):
+        tf.load_model(write(tmp_path, topology, {}))

@@ -13,6 +13,8 @@ from minitf.io.files.documents import expect, field, listed
 from minitf.io.layered import joining, keras_config, masks, wiring
 from minitf.io.layered.conforming import conform
 from minitf.io.layered.deserialize import LayerDeserializer
+from minitf.io.layered.erased_masks import may_erase_masks, with_masks_erased
+from minitf.io.layered.keras_ops import KerasOp, read_op
 from minitf.io.layered.ledger import LEDGER_KEY, NUMBER_KEY, Placeholders, apply_ledger
 from minitf.io.layered.matching import SavedWeights
 from minitf.io.layered.training_state import restore_training
@@ -22,6 +24,13 @@ from minitf.layers.base.layer import Layer
 from minitf.layers.models.model import Model
 
 MODEL_CLASSES = ("Sequential", "Model", "Functional")
+# In a file of format 1, a class of one of these names is the user's own, and not ours.
+_AFTER_FORMAT_1 = (
+    "Attention", "CategoryEncoding", "CenterCrop", "ConvLSTM2D", "ConvLSTM2DCell", "EinsumDense",
+    "GroupNormalization", "Identity", "IntegerLookup", "MultiHeadAttention", "Normalization",
+    "Operation", "RandomFlip", "RandomRotation", "RandomTranslation", "RandomZoom", "Resizing",
+    "RMSNormalization", "SeparableConv1D", "StringLookup", "TextVectorization",
+)  # fmt: skip
 
 
 def layers_model(document: dict[str, Any], weights: Weights, custom: Mapping[str, Any]) -> Model:
@@ -53,8 +62,12 @@ class Assembler:
     ) -> None:
         self.record = topology.get("model_config", topology)
         self.writer = keras_config.writer_of(topology)
+        self.erases_masks = may_erase_masks(self.record, self.writer, custom)
         self.weights = weights
         self.deserializer = LayerDeserializer(custom, self.writer, self._layer)
+        if self.writer.library == "minitf" and isinstance(weights, SavedWeights):  # format 1
+            for kind in _AFTER_FORMAT_1:
+                del self.deserializer.built_in[kind]
         self.problems = self.deserializer.problems
         self.made: dict[str, Layer | None] = {}
         self.numbered: dict[int, Layer] = {}  # each after the layers within it
@@ -145,26 +158,41 @@ class Assembler:
         calls = {name: self._calls(record, name) for name, record in records.items()}
         _require_few_calls(sum(map(len, calls.values())))
         inputs, outputs = (wiring.read_ends(config, f"{end}_layers") for end in ("input", "output"))
-        for name in masks.drop_spelled_out_masks(records, calls) - {end.layer for end in outputs}:
-            del records[name], calls[name]
-        made = {name: self._layer(record) for name, record in records.items()}
+        if not self.erases_masks:  # or else the masks that are spelled out outlive the others
+            for name in masks.drop_spelled_out_masks(records, calls, outputs):
+                del records[name], calls[name]
+        made = {name: self._op(each, name) or self._layer(each) for name, each in records.items()}
         layers = {name: layer for name, layer in made.items() if layer}
         for name, layer in layers.items():
-            calls[name] = [self._by_keyword(layer, call) for call in calls[name]]
+            if isinstance(layer, Layer):
+                calls[name] = [self._by_keyword(layer, call) for call in calls[name]]
         if self.problems:
             return None
 
         kinds = {name: record["class_name"] for name, record in records.items()}
         nested = {name: kind for name, kind in kinds.items() if kind in MODEL_CLASSES}
         from_one, outputs = wiring.numbering(nested, calls, outputs, self.writer.is_keras3)
+        if self.erases_masks:
+            layers, calls = with_masks_erased(layers, calls, outputs)
         return joining.connected(layers, calls, inputs, outputs, from_one, config.get("name"))
 
+    def _op(self, record: dict[str, Any], name: str) -> KerasOp | None:
+        if self.deserializer.users(record["class_name"]) and ".ops" not in str(
+            record.get("module")
+        ):
+            return None
+        op = read_op(record, name, self.deserializer.built_in)
+        if op and not op.function:
+            self.problems.append(f"layer {name!r} is the op {op.kind!r}")
+        return op
+
     def _calls(self, record: dict[str, Any], name: str) -> list[SavedCall]:
-        kind = record["class_name"]
+        kind, op = record["class_name"], read_op(record, name, self.deserializer.built_in)
         is_known = (
             kind in MODEL_CLASSES
             or kind in self.deserializer.built_in
             or self.deserializer.users(kind)
+            or (op and op.function)
         )
         try:
             return wiring.read_calls(record, name)

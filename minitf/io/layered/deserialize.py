@@ -12,6 +12,7 @@ from minitf.io.files import limits
 from minitf.io.files.documents import expect
 from minitf.io.layered import keras_config
 from minitf.layers.base.layer import Layer
+from minitf.layers.operations.layer import Operation
 from minitf.layers.settings import activations, constraints, initializers, regularizers
 from minitf.layers.settings.configs import setting_names
 
@@ -22,13 +23,18 @@ _FINDERS: dict[str, Callable[[Any], Any]] = {
     "regularizer": regularizers.get,
     "constraint": constraints.get,
 }
+NULL_IS_A_VALUE = ("merge_mode", "standardize", "split")  # elsewhere, it means the default
+TRUE_DTYPE_KEY = "minitf_dtype"
 _HOLD_LAYERS = ("layer", "backward_layer", "cell", "cells")
-_UNVOUCHED_SIZES = ("n", "size", "strides", "pool_size", "dilation_rate", "padding", "cropping")
+_UNVOUCHED_SIZES = (
+    "n", "size", "strides", "pool_size", "dilation_rate", "padding", "cropping", "height", "width",
+)  # fmt: skip
 
 
 def built_in_layers() -> dict[str, type[Layer]]:
     found = {n: c for n, c in vars(layers).items() if isinstance(c, type) and issubclass(c, Layer)}
-    return {name: cls for name, cls in found.items() if name[0].isupper() and cls is not Layer}
+    found = {name: cls for name, cls in found.items() if name[0].isupper() and cls is not Layer}
+    return found | {"Operation": Operation}
 
 
 class LayerDeserializer:
@@ -62,25 +68,32 @@ class LayerDeserializer:
             return None
         if not (isinstance(cls, type) and issubclass(cls, Layer)):
             raise ValueError(f"custom_objects[{kind!r}] must be a subclass of tf.layers.Layer")
+        if cls is Operation:
+            return self._made(cls, config, where)
         config = keras_config.modernized(kind, config, self.writer)
         if cls is not self.built_in.get(kind):
             return self._users_layer(cls, config)
         config |= keras_config.behaviour(kind, config, self.writer)
+        if TRUE_DTYPE_KEY in config:
+            config["dtype"] = config.pop(TRUE_DTYPE_KEY)
 
         faults, settings, taken = len(self.problems), {}, setting_names(cls)
         for key, value in config.items():
             if key not in taken or key == "weights":
                 if not keras_config.does_nothing(kind, key, value):
                     self.problems.append(f"{where} ({kind}) has {key!r}: {reprlib.repr(value)}")
-            elif value is not None or key == "merge_mode":  # elsewhere, null means the default
+            elif value is not None or key in NULL_IS_A_VALUE:
                 try:
                     settings[key] = self._setting(key, value)
                 except (TypeError, ValueError) as error:
                     self.problems.append(f"{where} ({kind}): {error}")
+        return self._made(cls, settings, where) if len(self.problems) == faults else None
+
+    def _made(self, cls: type[Layer], settings: dict[str, Any], where: str) -> Layer | None:
         try:
-            return cls.from_config(settings) if len(self.problems) == faults else None
+            return cls.from_config(settings)
         except (TypeError, ValueError) as error:
-            self.problems.append(f"{where} ({kind}): {error}")
+            self.problems.append(f"{where} ({cls.__name__}): {error}")
             return None
 
     def _users_layer(self, cls: type[Layer], config: dict[str, Any]) -> Layer:
@@ -90,7 +103,7 @@ class LayerDeserializer:
         for key, value in config.items():
             kind = str(value.get("class_name")) if isinstance(value, dict) else ""
             kind = kind.removeprefix(keras_config.OURS_ALONE)
-            if is_layer := kind in self.built_in:
+            if is_layer := kind in self.built_in and not key.endswith("initializer"):
                 config[key] = value | {"class_name": kind}  # as its own `from_config` expects
             if "from_config" not in vars(cls) and (is_layer or key.endswith(tuple(_FINDERS))):
                 if is_layer:
@@ -110,7 +123,7 @@ class LayerDeserializer:
             raise ValueError(f"{key} is over the limit, {limits.MAX_SETTING}")
         find = _FINDERS.get(key.rpartition("_")[2])
         if find is None:
-            return value
+            return self.users(value) or value if key in ("standardize", "split") else value
         kind, config = value, {}
         if isinstance(value, dict):
             kind, config = value.get("class_name"), expect(value.get("config", {}), dict, key)

@@ -3,34 +3,33 @@
 from __future__ import annotations
 
 import graphlib
+import itertools
 import math
 from typing import Any
 
 from minitf.io.files import limits
 from minitf.io.files.documents import listed
+from minitf.io.layered.keras_ops import KerasOp
 from minitf.io.layered.wiring import SavedCall, SavedLink, replaced
 from minitf.layers.base.layer import Layer
-from minitf.layers.base.symbolic import SymbolicTensor, as_list
+from minitf.layers.base.symbolic import SymbolicTensor, as_list, one_or_list
 from minitf.layers.models.model import Model
-from minitf.layers.models.network import InputLayer, distinctly_named
-from minitf.layers.models.sequential import Sequential
+from minitf.layers.models.network import InputLayer, distinctly_named, input
+from minitf.layers.models.sequential import Sequential, inputs_like
 
 
 def stacked(layers: list[Layer], name: str | None, shape: Any, is_guessed: bool) -> Sequential:
     """Each layer after the last. `shape` is that of the input, if the first layer does not say."""
     first = layers[0]
-    if isinstance(first, InputLayer):
-        start, layers = first._start(), layers[1:]
+    if leading := [*itertools.takewhile(lambda layer: isinstance(layer, InputLayer), layers)]:
+        starts, layers = [layer._start() for layer in leading], layers[len(leading) :]  # type: ignore[attr-defined]
+    elif isinstance(first, Model) and first.inputs:
+        starts = inputs_like(first, f"{first.name}_input")
+    elif shape := first.batch_input_shape or shape:
+        starts = [input(batch_shape=shape, dtype=first.dtype, name=f"{first.name}_input")]
     else:
-        declared = first.inputs[0] if isinstance(first, Model) and first.inputs else None
-        shape = declared.shape if declared else first.batch_input_shape or shape
-        if not shape:
-            return Sequential(layers, name=name)  # the model around it will supply the shape
-        dtype = (declared or first).dtype
-        start = InputLayer(
-            batch_input_shape=shape, dtype=dtype, name=f"{first.name}_input"
-        )._start()
-    x = _modest(start)
+        return Sequential(layers, name=name)  # the model around it will supply the shape
+    x = one_or_list([*map(_modest, starts)])
     for layer in layers:
         x, *more = _connect(layer, x, {})
         if more:
@@ -38,13 +37,13 @@ def stacked(layers: list[Layer], name: str | None, shape: Any, is_guessed: bool)
     # All at once, since `add` traces the whole graph again for each layer.
     model = Sequential(name=name)
     distinctly_named(layers)
-    model._set_graph([start], [x])
+    model._set_graph(starts, as_list(x))
     model._layers, model._shape_was_guessed = layers, is_guessed
     return model
 
 
 def connected(
-    layers: dict[str, Layer],
+    layers: dict[str, Layer | KerasOp],
     calls: dict[str, list[SavedCall]],
     inputs: list[SavedLink],
     outputs: list[SavedLink],
@@ -72,11 +71,19 @@ def connected(
     for key in _in_order({key: [*map(call_of, call.links)] for key, call in pending.items()}):
         if call := pending.get(key):
             keywords = {k: replaced(v, tensor) for k, v in call.keywords.items()}
-            x = replaced(call.arguments[0], tensor)
-            results[key] = _connect(layers[key[0]], x, keywords)
+            arguments, layer = replaced(call.arguments, tensor), layers[key[0]]
+            if isinstance(layer, KerasOp):
+                results[key] = [*map(_modest, layer.apply(arguments, keywords))]
+            else:
+                results[key] = _connect(layer, arguments[0], keywords)
     model = Model([*map(tensor, inputs)], [*map(tensor, outputs)], name=model_name)
-    place = {layer: i for i, layer in enumerate(layers.values())}
-    model._layers.sort(key=place.__getitem__)  # so that `get_layer(index=)` agrees with Keras
+    # In the file's order, for `get_layer(index=)`. The parts of an op go just before it.
+    listed_at = {name: i for i, name in enumerate(layers)}
+    place = {y._connection.layer: listed_at[key[0]] for key, ys in results.items() for y in ys}
+    for connection in reversed(model._calls):
+        for x in connection.sources:
+            place.setdefault(x._connection.layer, place[connection.layer])
+    model._layers.sort(key=place.__getitem__)
     return model
 
 
@@ -91,7 +98,7 @@ def _in_order(sources: dict[tuple[str, int], list[tuple[str, int]]]) -> list[tup
 def _connect(layer: Layer, x: Any, keywords: dict[str, Any]) -> list[SymbolicTensor]:
     if isinstance(layer, InputLayer):
         raise ValueError(f"the input {layer.name!r} cannot come after another layer")
-    if not x or not all(isinstance(item, SymbolicTensor) for item in as_list(x)):
+    if not as_list(x) or not all(isinstance(item, SymbolicTensor) for item in as_list(x)):
         raise ValueError(f"layer {layer.name!r} must be given only the outputs of layers")
     return [*map(_modest, as_list(layer(x, **keywords)))]
 

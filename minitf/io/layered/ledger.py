@@ -23,6 +23,7 @@ from minitf.io.layered.progress import progress_of, restore_progress
 from minitf.layers.base.layer import Layer
 from minitf.layers.base.weights import Weighted
 from minitf.layers.models.network import InputLayer, Network
+from minitf.layers.operations.layer import Operation
 from minitf.ops.shape.creation import zeros
 from minitf.train.pairing import unnumbered
 
@@ -88,14 +89,24 @@ def write_ledger(
             fitted(variable.name, variable, twin.shape, twin.dtype)
             keys[variable] = key = _unused(_name_in_file(variable, twin, layer_names), taken)
             taken.add(key)
-            weights.append({"key": key, "name": variable.name, "trainable": variable.trainable})
+            weights.append(_record(variable, key))
         states = {
             label: {"trainable": part.trainable} | (progress_of(part) if with_progress else {})
             for label, part in parts.items()
         }
         name = names.get(layer, layer.name)
         ledger.append({"number": number, "name": name, "weights": weights, "parts": states})
+    for entry, layer in zip(ledger, originals.values()):
+        if isinstance(layer, Operation) and layer.variables:  # its own, or those of other layers
+            for variable in layer.variables:
+                keys[variable] = keys.get(variable) or _unused(variable.name, taken)
+                taken.add(keys[variable])
+            entry["reads"] = [_record(variable, keys[variable]) for variable in layer.variables]
     return ledger, keys
+
+
+def _record(variable: Variable, key: str) -> dict[str, Any]:
+    return {"key": key, "name": variable.name, "trainable": variable.trainable}
 
 
 def apply_ledger(
@@ -121,9 +132,31 @@ def apply_ledger(
             if label in parts:  # the code of a user's layer may have changed since
                 parts[label]._trainable = field(state, "trainable", bool, owner)
                 restore_progress(parts[label], state)
+    for number, layer in made.items():
+        if isinstance(layer, Operation):
+            records = expect(entries[number].get("reads", []), list, owner)
+            if len(records) != len(layer.variables):
+                raise ValueError(f"there are no weights for the op {layer.name!r}")
+            layer.variables = [
+                _read_by_op(*pair, tensors, owners) for pair in zip(records, layer.variables)
+            ]
     if spare := [key for key in tensors if key not in owners]:
         raise ValueError(f"no layer has a place for the weights {listed(spare)}")
     return owners
+
+
+def _read_by_op(
+    record: Any, blank: Tensor, tensors: Mapping[str, Tensor], owners: dict[str, Variable]
+) -> Variable:
+    """The variable of the layer that owns this weight, or else a new one."""
+    owner = "a weight of an op"
+    if (key := field(record, "key", str, owner)) not in tensors:
+        raise ValueError(f"there is no weight for {key!r}")
+    value = fitted(key, tensors[key], blank.shape, blank.dtype)
+    if key not in owners:
+        trainable, name = field(record, "trainable", bool, owner), field(record, "name", str, owner)
+        owners[key] = Variable(value, trainable, name)
+    return owners[key]
 
 
 def _holdings(layers: Mapping[int, Layer]) -> Iterator[tuple[dict[str, Weighted], list[Variable]]]:
@@ -136,7 +169,9 @@ def _holdings(layers: Mapping[int, Layer]) -> Iterator[tuple[dict[str, Weighted]
             if part not in seen and not isinstance(part, InputLayer):
                 counts[kind := "self" if part is layer else type(part).__name__] += 1
                 parts[f"{kind} {counts[kind]}"] = part
-        variables = [variable for variable in layer.weights if variable not in seen]
+        # An op makes no variable. It reads some, which `_read_by_op` finds once all are made.
+        read = {v for part in layer._family() if isinstance(part, Operation) for v in part.weights}
+        variables = [v for v in layer.weights if v not in seen and v not in read]
         seen.update(parts.values(), variables)
         yield parts, variables
 

@@ -12,7 +12,9 @@ _MASK_OPS = {
 }  # fmt: skip
 
 
-def drop_spelled_out_masks(records: dict[str, Any], calls: dict[str, list[SavedCall]]) -> set[str]:
+def drop_spelled_out_masks(
+    records: dict[str, Any], calls: dict[str, list[SavedCall]], outputs: list[SavedLink]
+) -> set[str]:
     """Remove those masks from `calls`, and return the names of the ops that served only them."""
     ops = {
         name
@@ -45,7 +47,7 @@ def drop_spelled_out_masks(records: dict[str, Any], calls: dict[str, list[SavedC
             made_from = _upstream(masks, calls) - implied
             if not masks or made_from <= _upstream(links_in(call.arguments), calls):
                 call.keywords.pop("mask", None)
-    return implied - {link.layer for call in real for link in call.links}
+    return implied - _upstream([*outputs, *(link for call in real for link in call.links)], calls)
 
 
 def _upstream(links: list[SavedLink], calls: dict[str, list[SavedCall]]) -> set[str]:

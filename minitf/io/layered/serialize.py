@@ -8,7 +8,7 @@ import json
 from collections.abc import Container
 from typing import Any
 
-from minitf.io.layered.deserialize import built_in_layers
+from minitf.io.layered.deserialize import NULL_IS_A_VALUE, TRUE_DTYPE_KEY, built_in_layers
 from minitf.io.layered.keras_config import OURS_ALONE, UNSAID
 from minitf.layers.base.layer import Layer
 from minitf.layers.base.symbolic import Connection, SymbolicTensor, as_list
@@ -16,10 +16,14 @@ from minitf.layers.catalog.recurrent import OwnCell
 from minitf.layers.catalog.wrappers import Bidirectional
 from minitf.layers.models.network import InputLayer, Network
 from minitf.layers.models.sequential import Sequential
+from minitf.layers.operations.layer import Operation
 from minitf.layers.settings import activations
 from minitf.layers.settings.configs import Configurable, as_plain
 from minitf.layers.settings.initializers import VarianceScaling
 from minitf.layers.settings.regularizers import L1L2
+from minitf.support import dispatch
+
+USERS_OWN = "custom>"  # before the name of a user's class, if a layer of ours has that name too
 
 
 class LayerSerializer:
@@ -32,19 +36,22 @@ class LayerSerializer:
         self.unportable = unportable
         self.custom: dict[str, Any] = {}
         self.built_in = built_in_layers()
+        self.classes: dict[str, type] = {}  # of every layer so far
 
     def record(self, layer: Layer) -> dict[str, Any]:
         if isinstance(layer, Network):
             return self._model(layer)
         cls = type(layer)
         is_ours = cls is self.built_in.get(cls.__name__)
-        if not is_ours:
-            self._add_custom(cls, cls.__name__ in self.built_in, layer)
+        if self.classes.setdefault(cls.__name__, cls) is not cls or not is_ours:
+            self._add_custom(cls, self.classes[cls.__name__] is not cls, layer)
         config: dict[str, Any] = {"name": layer.name} | layer.get_config()
+        if cls is Operation:
+            return {"class_name": "Operation", "config": config}
         if isinstance(layer, InputLayer) and layer.trainable:
             config.pop("trainable", None)
-        if is_ours and config.get("dtype") == "int64":
-            config["dtype"] = "int32"  # the widest integer that TensorFlow.js has
+        if is_ours and config.get("dtype") == "int64":  # which TensorFlow.js does not have
+            config |= {"dtype": "int32", TRUE_DTYPE_KEY: "int64"}
         attributes = vars(layer.cell) | vars(layer) if isinstance(layer, OwnCell) else vars(layer)
         for key, plain in list(config.items()):
             held = attributes.get(key)
@@ -53,13 +60,15 @@ class LayerSerializer:
                 config[key]["config"]["name"] = plain["config"]["name"]
             elif key.endswith("initializer") and is_ours and not _is_ours(held):
                 del config[key]  # it has done its work, and need not be found again
-            elif is_ours and key != "merge_mode" and plain in (None, UNSAID.get(key)):
+            elif is_ours and key not in NULL_IS_A_VALUE and plain in (None, UNSAID.get(key)):
                 del config[key]
             elif any(map(callable, as_list(held))) and (is_ours or plain == as_plain(held)):
                 config[key] = self._setting(held, layer)  # unless the user has a form of their own
         for key, value in config.items():
             require_json(value, f"the setting {key!r} of layer {layer.name!r}")
         prefix = OURS_ALONE if layer in self.unportable else ""
+        if not is_ours and cls.__name__ in self.built_in:
+            prefix = USERS_OWN
         return {"class_name": prefix + cls.__name__, "config": config}
 
     def _setting(self, value: Any, layer: Layer) -> Any:
@@ -82,7 +91,7 @@ class LayerSerializer:
                 f"layer {layer.name!r} uses {getattr(value, '__name__', value)!r}, which has no "
                 "name to be saved by. Define it with def, and load with custom_objects"
             )
-        if value not in activations.FUNCTIONS:
+        if dispatch.unwrapped(value) not in activations.FUNCTIONS:
             is_taken = any(
                 function.__name__ == value.__name__ for function in activations.FUNCTIONS
             )
@@ -100,7 +109,7 @@ class LayerSerializer:
         if type(model).call is not Network.call:
             raise ValueError(
                 f"{model.name!r} defines its own `call`, which is code. Save its weights with "
-                "tf.io.save_weights, or make it with tf.model or tf.sequential"
+                "model.save_weights(path), or make it with tf.model or tf.sequential"
             )
         if not model.inputs:
             raise ValueError(

@@ -9,6 +9,8 @@ from typing import Any, NamedTuple
 
 from minitf.io.files.documents import expect, field
 
+_LINK = [str, int, int]
+
 
 @dataclasses.dataclass(frozen=True)
 class SavedLink:
@@ -43,12 +45,17 @@ def replaced(value: Any, replace: Callable[[SavedLink], Any]) -> Any:
 
 
 def _is_link(value: Any) -> bool:
-    return isinstance(value, list) and [*map(type, value[:3])] == [str, int, int]
+    return _is_constant(value) or (isinstance(value, list) and [*map(type, value[:3])] == _LINK)
+
+
+def _is_constant(value: Any) -> bool:
+    """Keras 2 writes a constant first argument of an op as if it were a link."""
+    return isinstance(value, list) and value[:2] == ["_CONSTANT_VALUE", -1] and len(value) > 2
 
 
 def _with_links(value: Any) -> Any:
     if _is_link(value):
-        return SavedLink(*value[:3])
+        return value[2] if _is_constant(value) else SavedLink(*value[:3])
     if isinstance(value, list):
         return [_with_links(item) for item in value]
     if not isinstance(value, dict):
@@ -94,10 +101,10 @@ def read_calls(record: dict[str, Any], name: str) -> list[SavedCall]:
             keywords = expect((sources[0][3:] or [None])[0] or {}, dict, owner)
         keywords = {key: _with_links(value) for key, value in keywords.items() if value is not None}
         if not arguments and keywords:  # the input was passed by name
-            arguments = [keywords.pop(next(iter(keywords)))]
-        if not links_in(arguments):
-            raise ValueError(f"{owner} has no input")
+            arguments = [keywords.pop("query" if "query" in keywords else next(iter(keywords)))]
         calls.append(SavedCall(arguments, keywords))
+        if not calls[-1].links:
+            raise ValueError(f"{owner} has no input")
     return calls
 
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from minitf.core.convert import TensorLike, as_tensor
-from minitf.core.dtypes import FLOATS, as_dtype, defaults, promote
+from minitf.core.dtypes import FLOATS, INTEGERS, as_dtype, defaults, promote
 from minitf.core.errors import bad_argument, describe
 from minitf.core.masks import masks
 from minitf.core.recorders import announce_settings, state
@@ -72,7 +72,7 @@ class Layer(Buildable, Connected, Configurable):
         kind = type(self).__name__
         if not isinstance(name, str | None):
             raise bad_argument(kind, "name", "be text", describe(name), TypeError)
-        self.name, self._was_named_here = name or default_name(kind), not name
+        self.name, self._was_named_here = name or default_name(self._kind), not name
         self.dtype = defaults.float_dtype if dtype is None else as_dtype(dtype, kind)
         if input_shape is not None:
             batch_input_shape = [batch_size, *as_list(input_shape)]
@@ -177,9 +177,16 @@ class Layer(Buildable, Connected, Configurable):
         if isinstance(x, (list, tuple)) and x and all(map(_is_array, x)):
             return [self._as_input(item) for item in x]
         precision = self._precision
-        tensor = as_tensor(x, "x", self.name, None, precision)
+        tensor = as_tensor(
+            x, "x", self.name, None, self.dtype if self.dtype in INTEGERS else precision
+        )
         foreign = not isinstance(x, Tensor) and tensor.dtype in FLOATS and tensor.dtype != precision
         return tensor.cast(precision) if foreign else tensor
+
+    @property
+    def _kind(self) -> str:
+        """What its default name is made from."""
+        return type(self).__name__
 
     @property
     def _precision(self) -> str:

@@ -30,7 +30,7 @@ def settle_clashes(layers: Sequence[Any]) -> None:
 
 def rename(layer: Any, avoiding: Container[str]) -> None:
     """Give the layer and its weights a new default name. A name that a person chose is kept."""
-    old, kind = layer.name, type(layer).__name__
+    old, kind = layer.name, layer._kind
     if not _looks_automatic(old, kind):
         raise ValueError(f"model: 2 layers are named {old!r}, and names must differ")
     while (new := default_name(kind)) in avoiding:
@@ -43,6 +43,6 @@ def rename(layer: Any, avoiding: Container[str]) -> None:
 
 def _looks_automatic(name: str, kind: str) -> bool:
     """As minitf (dense_1), Keras (dense) or TensorFlow.js (dense_Dense1) would name it."""
-    letters, stem = name.replace("_", "").lower(), kind.lower()
+    letters, stem = name.replace("_", "").lower(), kind.replace("_", "").lower()
     pattern = r".*input(layer)?\d*" if kind == "InputLayer" else rf"({stem}|model|functional)+\d*"
     return re.fullmatch(pattern, letters) is not None

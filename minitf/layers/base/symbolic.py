@@ -6,6 +6,8 @@ import dataclasses
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeAlias
 
+from minitf.layers.base.symbolic_methods import SymbolicMethods
+
 PartialShape: TypeAlias = tuple[int | None, ...]  # None for a size that varies, such as the batch
 
 
@@ -38,9 +40,16 @@ class Connection:
         return SymbolicTensor(self, 0)
 
 
-@dataclasses.dataclass(slots=True, unsafe_hash=True, repr=False)  # frozen would be slow to make
-class SymbolicTensor:
-    """One output of one call of a layer. It has a shape and a dtype, but no values."""
+@dataclasses.dataclass(slots=True, eq=False, repr=False)  # frozen would be slow to make
+class SymbolicTensor(SymbolicMethods):
+    """One output of one call of a layer. It has a shape and a dtype, but no values.
+
+    An op, an operator or a tensor's method on it adds a layer to the graph.
+
+    >>> x = tf.input([10, 4])
+    >>> tf.concat([x[:, 0] * 2, x.mean(1)], axis=1).shape
+    (None, 8)
+    """
 
     _connection: Connection
     _index: int
@@ -61,6 +70,18 @@ class SymbolicTensor:
     @property
     def name(self) -> str:
         return str(self._connection.layer.name)
+
+    @property
+    def rank(self) -> int:
+        return len(self.shape)
+
+    ndim = rank
+
+    def __hash__(self) -> int:
+        return hash((self._connection, self._index))
+
+    def _is(self, other: Any) -> bool:
+        return self._connection is other._connection and self._index == other._index
 
     def __repr__(self) -> str:
         return f"SymbolicTensor(shape={self.shape}, from layer {self.name!r})"

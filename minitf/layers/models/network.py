@@ -122,8 +122,8 @@ class Network(Layer):
         return one_or_list(self.outputs) if self.outputs else super().output
 
     def _as_input(self, x: Any) -> Any:
-        if not self.inputs:
-            return super()._as_input(x)
+        if not self.inputs:  # the first layer of a `sequential` knows best what it takes
+            return self._layers[0]._as_input(x) if self._layers else super()._as_input(x)
         if type(x) is Tensor and len(self.inputs) == 1:
             return self._as_declared(x, self.inputs[0])
         names = [declared.name for declared in self.inputs]
@@ -132,7 +132,7 @@ class Network(Layer):
                 raise bad_argument(self.name, "x", f"have the keys {names}", list(x))
             given = [x[name] for name in names]
         elif len(names) == 1:
-            given = as_list(super()._as_input(x))
+            given = as_list(self.inputs[0]._connection.layer._as_input(x))
         else:
             given = as_list(x)
         if len(given) != len(names):
@@ -192,10 +192,15 @@ class Network(Layer):
 
 
 def _as_symbolic(value: Any, name: str) -> list[SymbolicTensor]:
-    tensors = as_list(value)
+    tensors = list(value.values()) if isinstance(value, Mapping) else as_list(value)
     if not tensors or not all(isinstance(x, SymbolicTensor) for x in tensors):
         must = "come from tf.input, or from layers that were called on one"
         raise bad_argument("model", name, must, describe(value), TypeError)
+    for key, x in value.items() if isinstance(value, Mapping) else ():  # data will go by the keys
+        layer = x._connection.layer
+        if not isinstance(key, str) or (key != x.name and not layer._was_named_here):
+            raise bad_argument("model", name, f"have {x.name!r} under that name", repr(key))
+        layer.name, layer._was_named_here = key, False
     return tensors
 
 

@@ -9,9 +9,9 @@ from typing import Any
 from minitf.core.errors import bad_argument, describe
 from minitf.layers.base.layer import Layer
 from minitf.layers.base.naming import settle_clashes
-from minitf.layers.base.symbolic import SymbolicTensor, as_list
+from minitf.layers.base.symbolic import SymbolicTensor, as_list, one_or_list
 from minitf.layers.models.model import Model
-from minitf.layers.models.network import InputLayer, Network
+from minitf.layers.models.network import InputLayer, Network, input
 
 
 class Sequential(Model):
@@ -41,7 +41,7 @@ class Sequential(Model):
             settle_clashes(list(dict.fromkeys([*self._layers, layer])))
             del self._named
         if is_first and (inputs := self._declared_input(layer)):
-            y = _through(layer, inputs[0])  # first, so that a failure leaves the model empty
+            y = _through(layer, one_or_list(inputs))  # first: a failure leaves the model empty
             self._set_graph(inputs, [y])
         elif self.inputs:  # extend the graph: to work it out anew each time would be quadratic
             self.outputs, self._plan = [_through(layer, self.outputs[0])], None
@@ -64,7 +64,7 @@ class Sequential(Model):
 
     def _declared_input(self, first: Layer) -> list[SymbolicTensor]:
         if isinstance(first, Network) and first.inputs:
-            return [self._new_input(first.inputs[0].shape, first.inputs[0].dtype)]
+            return inputs_like(first, f"{self.name}_input")
         shape = first.batch_input_shape or self.batch_input_shape
         return [self._new_input(shape, first.dtype)] if shape else []
 
@@ -86,7 +86,17 @@ class Sequential(Model):
             super()._require_fit(shape, declared)
 
 
-def _through(layer: Layer, x: SymbolicTensor) -> SymbolicTensor:
+def inputs_like(model: Network, default_name: str) -> list[SymbolicTensor]:
+    """New inputs for a model that starts with this one. Data goes by their names, so those stay."""
+    is_named = len(model.inputs) > 1 or not model.inputs[0]._connection.layer._was_named_here
+    is_named = is_named and model.inputs[0].name != f"{model.name}_input"
+    return [
+        input(batch_shape=x.shape, dtype=x.dtype, name=x.name if is_named else default_name)
+        for x in model.inputs
+    ]
+
+
+def _through(layer: Layer, x: Any) -> SymbolicTensor:
     outputs = as_list(layer(x))
     if len(outputs) != 1:
         must = "have one output (use tf.model for more)"

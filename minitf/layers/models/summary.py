@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from itertools import pairwise
-
 from minitf.layers.base.symbolic import Connection, as_list
 from minitf.layers.models.network import Network
 from minitf.support.text import printable
@@ -19,8 +17,8 @@ def summary_lines(model: Network) -> list[str]:
     calls: dict[object, list[Connection]] = {}
     for connection in model._all_connections():
         calls.setdefault(connection.layer, []).append(connection)
-    chain = [x._connection for x in model.inputs[:1]] + model._calls
-    is_chain = all([x._connection for x in b.sources] == [a] for a, b in pairwise(chain))
+    chain = [model.inputs, *(as_list(call.output) for call in model._calls)]
+    is_chain = all(call.sources == before for before, call in zip(chain, model._calls))
     rows = [["Layer", "Type", "Output shape", "Params", "" if is_chain else "Reads"]]
     for layer in model.layers:
         own = calls.get(layer, [])
