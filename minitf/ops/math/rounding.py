@@ -62,7 +62,7 @@ def round(x: TensorLike, decimals: int | None = 0) -> Tensor:
 
 def _round_integers(x: Tensor, places: int) -> Tensor:
     """In integers, since a float would round the large ones."""
-    unit = 10 ** min(-places, 20)
+    unit: int = 10 ** min(-places, 20)
     if unit > limits(x.dtype)[1]:
         raise bad_argument("round", "decimals", f"name a digit that {x.dtype} has", places)
     below = x // unit
