@@ -107,7 +107,7 @@ def scales(a: Array, axis: int) -> Array:
 @functools.lru_cache(16)
 def probes(size: int) -> Array:
     """A few fixed random columns. A matrix times these has about the norm of the matrix."""
-    return np.random.default_rng(0).normal(size=(size, PROBES)) / PROBES**0.5
+    return np.random.default_rng(0).normal(0, PROBES**-0.5, (size, PROBES))
 
 
 def lower_triangle(a: Array) -> Array:
