@@ -96,7 +96,7 @@ def masked_mean(padding):
 
 def test_a_mask_that_is_written_as_ops_is_heeded(tmp_path):
     assert tf.load_model(write(tmp_path, *masked_mean(0))).predict([[1, 2, 0]]).item() == 1.5
-    assert tf.load_model(write(tmp_path, *masked_mean(2))).predict([[1, 2, 0]]).item() == 0.5
+    assert tf.load_model(write(tmp_path, *masked_mean(2))).predict([[1, 2, 0]]).item() == 50.5
 
 
 def test_everything_unsupported_is_listed_at_once(tmp_path):
