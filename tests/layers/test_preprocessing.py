@@ -146,9 +146,21 @@ def test_text_trains_in_a_program_as_it_does_op_by_op(monkeypatch):
 
     expected, calls, call = losses(False), [], layers.TextVectorization.call
     monkeypatch.setattr(
-        layers.TextVectorization, "call", lambda s, x: calls.append(1) or call(s, x)
+        layers.TextVectorization,
+        "call",
+        lambda s, x, training: calls.append(1) or call(s, x, training),
     )
     assert losses(True) == expected and len(calls) < 5
+
+
+def test_what_training_remembers_of_texts_is_bounded_private_and_current(monkeypatch):
+    monkeypatch.setattr("minitf.layers.preprocessing.tokenizing.MEMO_BYTES", 1000)
+    layer = layers.text_vectorization(vocabulary=["a"])
+    texts = [f"a secret{i}" for i in range(9)]
+    assert layer(texts * 2, training=True).array() == [[2, 1]] * 18
+    assert 0 < len(layer._memo._known) < 9 and b"secret" not in pickle.dumps(layer)
+    layer.set_vocabulary(["b", "a"])
+    assert layer(texts[:1], training=True).array() == [[3, 1]]
 
 
 def test_gradients():

@@ -14,12 +14,19 @@ from minitf.core.arguments import as_choice, as_flag, as_int, as_ints
 from minitf.core.convert import as_real, as_tensor, from_array
 from minitf.core.errors import bad_argument, describe
 from minitf.core.primitive import Primitive
-from minitf.core.tensor import Tensor
+from minitf.core.tensor import Tensor, from_storage
 from minitf.layers.base.shapes import checked_shape, shape_of
 from minitf.layers.base.symbolic import PartialShape
 from minitf.layers.preprocessing.encoding import encoded_shape, rows_shape
 from minitf.layers.preprocessing.indexing import Indexing
-from minitf.layers.preprocessing.vocabulary import Reserved, Token, Vocabulary, elements_of
+from minitf.layers.preprocessing.vocabulary import (
+    Reserved,
+    Token,
+    Vocabulary,
+    counts_of,
+    elements_of,
+    in_rows,
+)
 from minitf.ops.batching import batch_elementwise, batches
 from minitf.ops.text.farmhash import fingerprint64
 from minitf.ops.text.siphash import siphash24
@@ -31,7 +38,7 @@ MOST_OOV_INDICES = 2**20
 
 
 def _run_look_up(x: Tensor, vocabulary: Vocabulary) -> Tensor:
-    return from_array(vocabulary.indices(elements_of(x)).reshape(x.shape))
+    return from_storage(vocabulary.indices(elements_of(x)), x.shape)
 
 
 def _run_look_back(x: Tensor, vocabulary: Vocabulary, dtype: str) -> Tensor:
@@ -40,10 +47,8 @@ def _run_look_back(x: Tensor, vocabulary: Vocabulary, dtype: str) -> Tensor:
 
 
 def _run_count(x: Tensor, vocabulary: Vocabulary, width: int) -> Tensor:
-    *batch, length = x.shape
-    tokens = elements_of(x)
-    rows = [tokens[i * length : (i + 1) * length] for i in range(math.prod(batch))]
-    return from_array(vocabulary.counts(rows, width).reshape(*batch, width))
+    rows = [*map(vocabulary.indices, in_rows(elements_of(x), x.shape))]
+    return from_array(counts_of(rows, width).reshape(*x.shape[:-1], width))
 
 
 _look_up = Primitive("look_up", _run_look_up)
@@ -93,10 +98,9 @@ class _Lookup(Indexing):
 
     def _documents(self, batch: Any) -> Iterable[Sequence[Token]]:
         x = self._as_tokens(batch)
-        tokens, length = elements_of(x), max(1, math.prod(x.shape[1:]))
         if self.output_mode != "tf_idf":  # nothing else asks which example a token is in
-            return [tokens]
-        return (tokens[start : start + length] for start in range(0, len(tokens), length))
+            return [elements_of(x)]
+        return in_rows(elements_of(x), (x.shape[0], math.prod(x.shape[1:])))
 
     def _as_input(self, x: Any) -> Tensor:
         return _as_integers(x, self.name) if self.invert else self._as_tokens(x)
@@ -116,6 +120,9 @@ class _Lookup(Indexing):
         if self.output_mode == "int":
             return _look_up(x, vocabulary=self._adapted)
         rows = x.reshape(rows_shape(self, shape_of(self, x), self.output_mode))
+        if self.output_mode == "one_hot":
+            places = from_array(np.arange(self._width, dtype=np.int32))
+            return _look_up(rows, vocabulary=self._adapted).equal(places).cast("float32")
         return self._weighted(_count(rows, vocabulary=self._adapted, width=self._width))
 
 

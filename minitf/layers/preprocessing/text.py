@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import re
-import string
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from minitf.backends.numpy_arrays import as_array
+from minitf.backends.interface import Array
 from minitf.core.arguments import as_choice, as_int, as_ints
 from minitf.core.convert import from_array
 from minitf.core.errors import bad_argument, describe
@@ -20,59 +18,36 @@ from minitf.layers.base.symbolic import PartialShape
 from minitf.layers.preprocessing.encoding import encoded_shape, rows_shape
 from minitf.layers.preprocessing.indexing import Indexing
 from minitf.layers.preprocessing.lookup import as_text_tensor, hash_of_spelling, require_dtype
-from minitf.layers.preprocessing.vocabulary import Reserved, Vocabulary
+from minitf.layers.preprocessing.tokenizing import SPLITTERS, STANDARDIZERS, Memo, Tokenizer
+from minitf.layers.preprocessing.vocabulary import (
+    Reserved,
+    Vocabulary,
+    counts_of,
+    elements_of,
+    in_rows,
+)
 from minitf.ops.batching import batch_elementwise, batches
 
-# As in Keras, only ASCII has capitals, punctuation and spaces.
-_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
-_STRIP = str.maketrans("", "", string.punctuation)
-_TRANSLATIONS: dict[str, dict[int, Any]] = {
-    "lower_and_strip_punctuation": {**_LOWER, **_STRIP},
-    "lower": _LOWER,
-    "strip_punctuation": _STRIP,
-}
-_SPLITTERS: dict[str, Callable[[str], list[str]]] = {
-    "whitespace": re.compile(r"\S+", re.ASCII).findall,
-    "character": list,
-}
 LONGEST_NGRAM = 32
 
 
-class Tokenizer(NamedTuple):
-    standardize: Any
-    split: Any
-    widths: Sequence[int]  # of the n-grams
-
-    def rows(self, x: Tensor) -> list[list[str]]:
-        """The tokens of each row of strings."""
-        rows = as_array(x).reshape(x.size // max(1, x.shape[-1]), x.shape[-1]).tolist()
-        return [self._ngrams([w for text in row for w in self._words(text)]) for row in rows]
-
-    def _words(self, text: str) -> Sequence[str]:
-        if callable(self.standardize):
-            text = self.standardize(text)
-        elif self.standardize:
-            text = text.translate(_TRANSLATIONS[self.standardize])
-        if self.split is None:
-            return [text]
-        return self.split(text) if callable(self.split) else _SPLITTERS[self.split](text)  # type: ignore[no-any-return]
-
-    def _ngrams(self, words: list[str]) -> list[str]:
-        if self.widths == (1,):
-            return words
-        return [" ".join(words[i : i + n]) for n in self.widths for i in range(len(words) - n + 1)]
+def _indices(x: Tensor, tokenizer: Tokenizer, vocabulary: Vocabulary, memo: Any) -> list[Array]:
+    rows = in_rows(elements_of(x), x.shape)
+    if memo is None:
+        return [vocabulary.indices(tokenizer.tokens(row)) for row in rows]
+    return [memo.indices(row, tokenizer, vocabulary) for row in rows]
 
 
-def _run_index(x: Tensor, tokenizer: Tokenizer, vocabulary: Vocabulary, length: Any) -> Tensor:
-    rows = [row[:length] for row in tokenizer.rows(x)]
-    indices = np.zeros((len(rows), length or max(map(len, rows), default=0)), np.int32)
-    for padded, row in zip(indices, rows):
-        padded[: len(row)] = vocabulary.indices(row)
-    return from_array(indices.reshape(*x.shape[:-1], indices.shape[1]))
+def _run_index(x: Tensor, length: int | None, **tools: Any) -> Tensor:
+    rows = _indices(x, **tools)
+    padded = np.zeros((len(rows), length or max(map(len, rows), default=0)), np.int32)
+    for i, row in enumerate(rows):
+        padded[i, : len(row)] = row[:length]
+    return from_array(padded.reshape(*x.shape[:-1], padded.shape[1]))
 
 
-def _run_count(x: Tensor, tokenizer: Tokenizer, vocabulary: Vocabulary, width: int) -> Tensor:
-    return from_array(vocabulary.counts(tokenizer.rows(x), width).reshape(*x.shape[:-1], width))
+def _run_count(x: Tensor, width: int, **tools: Any) -> Tensor:
+    return from_array(counts_of(_indices(x, **tools), width).reshape(*x.shape[:-1], width))
 
 
 _index_words = Primitive("index_words", _run_index)
@@ -113,8 +88,8 @@ class TextVectorization(Indexing):
         **common: Any,
     ) -> None:
         op, modes = "text_vectorization", ("int", "multi_hot", "count", "tf_idf")
-        self.standardize = _as_step(standardize, _TRANSLATIONS, "standardize")
-        self.split = _as_step(split, _SPLITTERS, "split")
+        self.standardize = _as_step(standardize, STANDARDIZERS, "standardize")
+        self.split = _as_step(split, SPLITTERS, "split")
         self.ngrams = None if ngrams is None else _as_widths(ngrams)
         self.output_mode = as_choice(output_mode, modes, "output_mode", op)
         self.output_sequence_length = length = output_sequence_length
@@ -124,7 +99,7 @@ class TextVectorization(Indexing):
                 must = "be left out, unless output_mode is 'int'"
                 raise bad_argument(op, "output_sequence_length", must, length)
         self._reserved = Reserved("", output_mode == "int", "[UNK]", 1, hash_of_spelling)
-        common["dtype"] = "string"
+        self._memo, common["dtype"] = Memo(), "string"
         super().__init__(max_tokens, pad_to_max_tokens, vocabulary, idf_weights, **common)
 
     @property
@@ -136,9 +111,10 @@ class TextVectorization(Indexing):
 
     _as_input = _as_tokens
 
-    def _documents(self, batch: Any) -> list[list[str]]:
+    def _documents(self, batch: Any) -> list[Sequence[str]]:
         x = self._as_tokens(batch)
-        return self._tokenizer.rows(x.reshape([x.size, 1]) if self.split or x.rank < 2 else x)
+        shape = (x.size, 1) if self.split or x.rank < 2 else x.shape
+        return [*map(self._tokenizer.tokens, in_rows(elements_of(x), shape))]
 
     def _rows_shape(self, shape: Any) -> Any:
         """The shape in which the last axis holds the strings that make one row of tokens."""
@@ -163,9 +139,11 @@ class TextVectorization(Indexing):
         require_dtype(self, input_dtype)
         return super()._output_dtype(input_dtype)
 
-    def call(self, x: Tensor) -> Tensor:
+    def call(self, x: Tensor, training: bool = False) -> Tensor:
         x = x.reshape(self._rows_shape(x.shape))
-        tools = {"tokenizer": self._tokenizer, "vocabulary": self._adapted}
+        is_users = callable(self.standardize) or callable(self.split)  # and so may be random
+        memo = self._memo if training and not is_users else None
+        tools = {"tokenizer": self._tokenizer, "vocabulary": self._adapted, "memo": memo}
         if self.output_mode == "int":
             return _index_words(x, **tools, length=self.output_sequence_length)
         x = x.reshape(rows_shape(self, x.shape, self.output_mode))
