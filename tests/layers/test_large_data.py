@@ -1,5 +1,6 @@
 """Streams of batches and large arrays give the numbers that small arrays do."""
 
+import collections
 import io
 import itertools
 import tracemalloc
@@ -91,10 +92,11 @@ def values(model):
 STREAMS = {  # the model, its x, and the same as batches
     "list": (one_input, X, cut(X, Y)),
     "tuple": (one_input, X, tuple(cut(X, Y))),
+    "deque": (one_input, X, collections.deque(cut(X, Y))),
     "lists": (one_input, X, [list(batch) for batch in cut(X, Y)]),
     "tensors": (one_input, X, cut(tf.tensor(X), tf.tensor(Y))),
     "no length": (one_input, X, Afresh(lambda: cut(X, Y))),
-    "numbers": (one_input, X, Afresh(lambda: cut(X.tolist(), Y.tolist()))),
+    "numbers": (one_input, X, cut(X.tolist(), Y.tolist())),
     "numbered": (one_input, X, Numbered(cut(X, Y))),
     "rewinding": (one_input, X, Rewinding()),
     "xs and ys": (one_input, X, [{"xs": x, "ys": y} for x, y in cut(X, Y)]),
@@ -117,6 +119,22 @@ def test_a_stream_gives_what_arrays_do(make, x, batches):
     assert values(model) == values(whole)
     assert model.evaluate(batches) == whole.evaluate(x, Y, 4)
     assert model.predict(batches).array() == whole.predict(x, 4).array()
+
+
+@pytest.mark.parametrize("kind", [list, tuple])
+@pytest.mark.parametrize("is_subclassed", [False, True])
+def test_two_inputs_and_two_labels_are_not_two_batches(kind, is_subclassed):
+    class Pair(Subclassed):
+        def call(self, x):
+            return [self.dense(x[0]), self.dense(x[1])]
+
+    inputs = [tf.input([3]), tf.input([3])]
+    model = Pair() if is_subclassed else tf.model(inputs, [*map(tf.layers.dense(3), inputs)])
+    model.compile(tf.train.sgd(0), ["mse", "mae"])
+    both = kind([(X, Z), (Z, X)])
+    for held in both, [both, both], [both]:
+        history = model.fit(*both, verbose=0, validation_data=held).history
+        assert history["val_loss"] == pytest.approx(history["loss"])
 
 
 def test_weights_in_a_batch_may_all_be_zero():
@@ -143,6 +161,7 @@ def test_a_batch_need_not_hold_every_grade():
         (two_inputs, [X, Z], [{"z": z, "x": x} for x, z in cut(X, Z)]),
         (Subclassed, [X, Z], Afresh(lambda: cut(X, Z))),
         (one_input, X, list(X)),  # these are rows, and no batches
+        (one_input, X, collections.deque(X)),
         (one_input, X, [X]),
         (two_inputs, [X, Z], [list(X), list(Z)]),
     ],
@@ -158,6 +177,17 @@ def test_predict_does_not_guess_which_arrays_are_labels():
         Subclassed().predict(iter([[X, Z]]))
     with pytest.raises(ValueError, match=r"\['x', 'z'\]"):
         two_inputs().predict(iter([(X, Z, Y)]))
+
+
+def test_a_batch_can_have_one_frame_for_several_inputs():
+    frame = pytest.importorskip("pandas").DataFrame(X, columns=[*"bay"])
+    inputs = [tf.input([1], name=name) for name in "ab"]
+    model = tf.model(inputs, tf.layers.dense(1)(tf.layers.concatenate()(inputs)))
+    model.compile("sgd", "mse")
+    batches = [(frame, frame.y)] * 2
+    history = model.fit(batches, validation_data=batches, verbose=0).history
+    assert history["val_loss"] == [model.evaluate(frame, frame.y)]
+    assert model.predict(batches).array() == model.predict(frame).array() * 2
 
 
 def test_chunks_of_a_csv_go_by_name():
@@ -236,6 +266,7 @@ def test_a_keras_dataset_is_shuffled_and_told_of_each_pass():
         ({"validation_data": iter(cut(X, Y)), "epochs": 2}, "validation_data can be read only"),
         ({"x": iter([])}, "no batches"),
         ({"y": Y}, "'y' .* left out"),
+        ({"x": cut(X, Y), "y": Y}, "'y' .* left out"),
         ({"batch_size": 32}, "'batch_size' .* left out"),
         ({"sample_weight": W}, "'sample_weight' .* left out"),
         ({"validation_split": 0.2}, "'validation_split' .* left out"),
@@ -281,7 +312,7 @@ def test_running_dry_is_an_error_that_loses_nothing(settings, steps):
         ((X[:, :2], Y), "have shape"),
         ((X, Y[:9]), "row for each"),
         ((X, Y + 3), "from 0 to 2"),
-        ((np.where(X == X[6, 1], np.nan, X), Y), "row 6 of x"),
+        ((np.where(X[6, 1] == X, np.nan, X), Y), "row 6 of x"),
     ],
 )
 def test_an_error_names_its_batch(name, bad, message):

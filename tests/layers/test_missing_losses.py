@@ -52,7 +52,7 @@ def test_it_can_still_have_metrics_which_need_labels():
     assert model.metrics_names == ["loss", "b_mae"]
     assert model.evaluate(X, [A, C])[1] == pytest.approx(abs(model(X)[1] - C).mean().item())
     with pytest.raises(TypeError, match="labels for the output 'b'"):
-        model.evaluate(X, {"a": A})
+        model.evaluate(X, [A, None])
 
 
 @pytest.mark.parametrize("loss", [["mse", None, "mae"], {"a": "mse", "b": None, "c": "mae"}])

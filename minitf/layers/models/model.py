@@ -11,7 +11,9 @@ from minitf.core.errors import bad_argument
 from minitf.layers.base.symbolic import as_list, one_or_list
 from minitf.layers.models.summary import summary_lines
 from minitf.layers.models.trainable import Trainable
-from minitf.layers.training.feeding import BATCH_SIZE, Feed
+from minitf.layers.training.batches import as_inputs
+from minitf.layers.training.feeding import BATCH_SIZE, Feed, is_one_batch
+from minitf.layers.training.frames import inputs_from
 from minitf.layers.training.history import History
 from minitf.layers.training.loop import Training, measure
 from minitf.layers.training.progress import figures
@@ -105,6 +107,9 @@ class Model(Trainable):
 
         Any labels in the batches of a stream are passed over.
         """
+        if steps is None and is_one_batch(x, batch_size):  # a loop would double a small call's time
+            outputs = self._predict(as_inputs(self, inputs_from(self, x), "predict"))
+            return one_or_list(as_list(outputs))
         with Feed(self, "predict", batch_size, steps).source(x).epoch() as batches:
             outputs = [as_list(self._predict(batch.inputs)) for batch in batches]
         return one_or_list([y.concat(rest) if rest else y for y, *rest in zip(*outputs)])

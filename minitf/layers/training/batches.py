@@ -82,17 +82,19 @@ def as_examples(
     stepper = model._require_compiled(op)
     outputs = stepper.outputs
     y = in_known_order(model.metadata, LABEL_COLUMNS, _by_output(y, stepper, op), outputs)
+    given = _one_each(y, outputs, "y", op)
+    for output, each in zip(outputs, given):
+        if each is None and output in stepper.labelled:
+            must = f"hold labels for the output {output!r}, unless x yields batches that have them"
+            raise bad_argument(op, "y", must, None, TypeError)
     inputs = as_inputs(model, inputs_from(model, x), op, when)
     if not (count := inputs[0].shape[0]):
         raise bad_argument(op, "x", "hold at least one example", describe(inputs[0]))
     precision = "float64" if model.dtype == "float64" else None
     labels = [
         None if each is None else when(each, lambda rows: as_real(rows, "y", op, precision))
-        for each in _one_each(y, outputs, "y", op)
+        for each in given
     ]
-    for output, each in zip(outputs, labels):
-        if each is None and output in stepper.labelled:
-            raise bad_argument(op, "y", f"hold labels for the output {output!r}", None, TypeError)
     _require_rows(labels, count, "y", op)
     weights: list[Any] = [None] * len(outputs)
     if sample_weight is not None:

@@ -14,7 +14,7 @@ from minitf.layers.training.image_folders import as_held_out, fitted_on
 from minitf.layers.training.sources import Arrays, Numbered, Source, Stream, length_of, split
 from minitf.layers.training.stored import pieces, when_needed
 from minitf.layers.training.streams import is_one_set, is_stream, unpacked
-from minitf.layers.training.weighting import require_some
+from minitf.layers.training.weighting import is_a_batch, require_some
 
 _ENDLESS = -1  # the `cardinality()` of a `tf.data.Dataset` that repeats for ever
 
@@ -24,6 +24,11 @@ class _Default(int):
 
 
 BATCH_SIZE = _Default(32)
+
+
+def is_one_batch(x: Any, batch_size: Any) -> bool:
+    shape = getattr(x, "shape", None) if type(batch_size) in (int, _Default) else None
+    return bool(shape and shape[0] and shape[0] <= batch_size)
 
 
 def _as_count(value: Any, name: str, op: str) -> int | None:
@@ -58,9 +63,9 @@ class Feed:
         return self._arrays(examples, range(examples.size))
 
     def _is_stream(self, x: Any, y: Any) -> bool:
-        if y is not None and isinstance(x, list | tuple):
+        if y is not None and isinstance(x, list | tuple) and x and is_a_batch(x[0]):
             return False
-        lacks_labels = self.op != "predict" and bool(self.model._stepper.labelled)
+        lacks_labels = y is None and self.op != "predict" and bool(self.model._stepper.labelled)
         return is_stream(self.model, x, lacks_labels)
 
     def with_validation(

@@ -17,6 +17,8 @@ from minitf.layers.training.batches import Examples
 from minitf.layers.training.stored import Part, Rows, reader
 from minitf.ops.random.sampling import draw
 
+_AGAIN = "Give what starts afresh at each pass: a list, or an object with __iter__"
+
 
 class Source:
     """Batches, an epoch at a time. An epoch is one pass over the data, or else `steps` batches."""
@@ -30,13 +32,10 @@ class Source:
         self.op, self.name, self.steps = op, name, steps  # `name` is the argument that it was
         self._rest: Iterator[Examples] = iter(())  # of the pass that an epoch of `steps` ended in
         self._given = 0
+        self._place = ""  # for an error: where the batch in hand stands
 
     def one_pass(self) -> Iterator[Examples]:
         raise NotImplementedError
-
-    def place(self) -> str | None:
-        """Where the latest batch stood, in words."""
-        return None if self.name == "x" else f"in {self.name}"
 
     @contextlib.contextmanager
     def epoch(self, carries_on: bool = False) -> Iterator[Iterator[Examples]]:
@@ -50,8 +49,8 @@ class Source:
             else:
                 yield itertools.islice(self._new_pass(), self.steps)
         except Exception as error:
-            if not isinstance(error, RanDry) and (place := self.place()):
-                error.add_note(place)
+            if self._place:
+                error.add_note(self._place)
             raise
 
     def _pass_after_pass(self) -> Iterator[Examples]:
@@ -67,29 +66,22 @@ class Source:
             self._given += 1
             yield batch
         if not self._given:
-            raise RanDry(f"{self.op}: {self.name} gave no batches. Was it used up already?")
+            raise ValueError(f"{self.op}: {self.name} gave no batches. Was it used up already?")
         if self._given == before:
-            raise RanDry(
+            raise ValueError(
                 f"{self.op}: {self.name} ran dry after {self._given} batches, and gave none when "
-                f"it was started again. {AGAIN}. The model keeps what it has learned, and "
+                f"it was started again. {_AGAIN}. The model keeps what it has learned, and "
                 "model.history has the whole epochs"
             )
 
     def require_enough(self, epochs: int, steps_name: str) -> None:
         """Refuse now what would run dry later."""
         if self.is_one_shot and epochs > 1 and not self.steps:
-            raise RanDry(
+            raise ValueError(
                 f"{self.op}: {self.name} can be read only once, so it would run dry after the "
-                f"first of {epochs} epochs. {AGAIN}; or give {steps_name}, to share its batches "
+                f"first of {epochs} epochs. {_AGAIN}; or give {steps_name}, to share its batches "
                 "among the epochs"
             )
-
-
-AGAIN = "Give what starts afresh at each pass: a list, or an object with __iter__"
-
-
-class RanDry(ValueError):
-    """There were fewer batches than the epochs needed."""
 
 
 class Arrays(Source):
@@ -108,6 +100,7 @@ class Arrays(Source):
         shuffle: bool = False,
     ) -> None:
         super().__init__(op, name, steps)
+        self._place = "" if name == "x" else f"in {name}"
         self._examples, self._rows, self._shuffle = examples, rows, shuffle
         self.samples, self.batch_size = len(rows), batch_size
         self.length = math.ceil(len(rows) / batch_size)
@@ -150,17 +143,16 @@ class Stream(Source):
         convert: Callable[[Any], Examples],
     ) -> None:
         super().__init__(op, name, steps)
-        self._batches, self._convert, self._number = batches, convert, 0
+        self._batches, self._convert = batches, convert
         self.length, self.is_one_shot = length_of(batches), _is_one_shot(batches)
 
     def one_pass(self) -> Iterator[Examples]:
-        self._number = 0
-        for batch in self._batches:
+        place = f"in batch {{}} of {self.name} (counting from 0)".format
+        self._place = place(0)
+        for number, batch in enumerate(self._batches):
             yield self._convert(batch)
-            self._number += 1
-
-    def place(self) -> str:
-        return f"in batch {self._number} of {self.name} (counting from 0)"
+            self._place = place(number + 1)  # now, since fetching that batch may fail
+        self._place = ""
 
 
 @dataclasses.dataclass

@@ -48,9 +48,9 @@ def when_needed(value: Any, convert: Convert) -> Part:
         return Stored(lambda rows: convert(value[rows]), len(value))
     array = np.asarray(value)
 
+    @np.errstate(over="ignore")
     def read(rows: Rows) -> Tensor:  # the first row has passed the checks for them all
-        with np.errstate(over="ignore"):
-            return from_array(np.array(array[rows], dtype, order="C").reshape(shape))
+        return from_array(_picked(array, rows).astype(dtype, copy=False).reshape(shape))
 
     return Stored(read, len(array))
 
@@ -79,12 +79,17 @@ def _rows_of(array: Any, rows: Rows) -> Any:
     return np.stack([np.asarray(array[row]) for row in rows.tolist()])
 
 
+def _picked(array: Array, rows: Rows) -> Array:
+    """A copy of those rows, since a tensor takes over its memory."""
+    return array[rows].copy() if isinstance(rows, slice) else array[rows]
+
+
 def reader(part: Part) -> Callable[[Rows], Tensor]:
     """NumPy picks the rows, since an op's checks would take longer than a small step does."""
     if isinstance(part, Stored):
         return part.read
     array = part.numpy()
-    return lambda rows: from_array(array[rows].copy() if type(rows) is slice else array[rows])
+    return lambda rows: from_array(_picked(array, rows))
 
 
 def pieces(part: Part) -> Iterator[Tensor]:

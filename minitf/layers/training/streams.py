@@ -5,30 +5,31 @@ Lists serve for all of these, so it is the model's inputs that decide what a lis
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from minitf.core.errors import bad_argument, describe
 from minitf.layers.training.frames import INPUT_COLUMNS
 from minitf.layers.training.weighting import is_a_batch
 
+_MARKS_OF_ARRAYS = ("shape", "__array__", "__dlpack__")
 _FORMS = 'be (x, y), (x, y, sample_weight) or {"xs": x, "ys": y}'
 
 
 def is_stream(model: Any, x: Any, lacks_labels: bool = False) -> bool:
     """Whether `x` yields batches. If it `lacks_labels` that are needed, they must be within it."""
-    if isinstance(x, list | tuple):
-        if lacks_labels and x and isinstance(x[0], list | tuple):
-            return isinstance(x[0], tuple) or _holds_arrays(x[0])
-        is_of_arrays = bool(x) and is_a_batch(x[0])
-        if is_of_arrays and (lacks_labels or isinstance(x, tuple)):
-            return False
-        return _is_more_than_inputs(model, x)
-    if hasattr(x, "shape") or hasattr(x, "__array__") or hasattr(x, "__dlpack__"):
+    if isinstance(x, Mapping) or any(hasattr(x, name) for name in _MARKS_OF_ARRAYS):
         return False
-    if isinstance(x, Mapping | str | bytes | bytearray | range) or hasattr(x, "typecode"):
+    if not isinstance(x, Sequence):
+        return isinstance(x, Iterable) or (hasattr(x, "__getitem__") and hasattr(x, "__len__"))
+    if not x:
         return False
-    return isinstance(x, Iterable) or (hasattr(x, "__getitem__") and hasattr(x, "__len__"))
+    first = x[0]
+    if lacks_labels and isinstance(first, list | tuple):
+        return isinstance(first, tuple) or _holds_arrays(first)
+    if is_a_batch(first) and (lacks_labels or isinstance(x, tuple)):
+        return False
+    return _is_more_than_inputs(model, x if isinstance(x, list | tuple) else [first, first])
 
 
 def is_one_set(model: Any, data: Any) -> bool:
@@ -38,12 +39,14 @@ def is_one_set(model: Any, data: Any) -> bool:
     if _is_tfjs_batch(model, data[0]):
         return False
     if not all(isinstance(item, list | tuple) for item in data):
-        return True
-    if isinstance(data, list) and isinstance(data[0], tuple):
+        # Without labels, a list of arrays is a list of batches.
+        return bool(model._stepper.labelled) or not is_stream(model, data)
+    if len(data) == 1:
         return False
-    if not model.inputs and _holds_arrays(data[0]):  # a batch has more entries than inputs
-        return len(data[0]) == model._input_count or isinstance(data, tuple)
-    return len(data) > 1 and not _is_more_than_inputs(model, data[0])
+    if model.inputs or not _holds_arrays(data[1]):
+        return not _is_more_than_inputs(model, data[0])
+    is_like_labels = len(data[1]) in (len(model._stepper.labelled), len(model._stepper.outputs))
+    return is_like_labels and all(map(is_a_batch, data[0]))
 
 
 def unpacked(model: Any, batch: Any, op: str) -> tuple[Any, ...]:
@@ -103,11 +106,16 @@ def _holds_arrays(value: Any) -> bool:
 def _is_more_than_inputs(model: Any, x: list[Any] | tuple[Any, ...]) -> bool:
     """Whether a list is nested too deeply to be the model's inputs, or rows of its one input."""
     first, depth = _first_entry(x)
-    if not is_a_batch(first):
-        return isinstance(first, Mapping)
+    if isinstance(first, Mapping):
+        return True
+    if not is_a_batch(first) and not (depth > 1 and tuple in (type(x), type(x[0]))):
+        return False  # plain lists of numbers, however deep
     if depth == len(x) == 1:
         return False
     if not model.inputs:  # with no rank to go by, a row would have entries of one shape
-        return depth > 1 and (depth > 2 or len({getattr(v, "shape", ()) for v in x[0]}) > 1)
-    axes = depth + len(first.shape) - (len(model.inputs) > 1)
-    return axes > len(model.inputs[0].shape)
+        shapes = {getattr(entry, "shape", ()) for entry in x[0]} if depth > 1 else set()
+        return len(shapes) > 1 or (depth > 2 and is_a_batch(first))
+    is_several, rank = len(model.inputs) > 1, len(model.inputs[0].shape)
+    if is_several and _serves_every_input(model, first):
+        return len(x) != len(model.inputs) or not all(hasattr(entry, "columns") for entry in x)
+    return depth - is_several + min(len(getattr(first, "shape", ())), rank) > rank

@@ -10,6 +10,7 @@ from typing import Any
 
 from minitf.layers.base.weights import Weighted
 from minitf.layers.settings import foreign
+from minitf.support.dispatch import unwrapped
 
 
 def user_code_in(model: Any, is_scored: bool) -> list[Any]:
@@ -29,7 +30,7 @@ def _user_code_of(part: Any) -> Iterator[Any]:
     if type(part) is functools.partial:
         held = [part.func, *part.args, *part.keywords.values()]
     elif inspect.isfunction(part):
-        if not _is_our_function(part):
+        if not _is_our_function(unwrapped(part)):
             yield part
     elif not type(part).__module__.startswith("minitf.") or _has_replaced_methods(part):
         yield part
