@@ -48,16 +48,12 @@ def main() -> None:
             tf.layers.dense(units=10, activation="softmax"),
         ]
     )
-    model.compile("adam", "sparse_categorical_crossentropy", metrics=["accuracy"])
-    model.summary()
-
+    # Large steps to get near a minimum, then ever smaller ones to settle into it.
     steps = options.epochs * math.ceil(len(training[0]) / BATCH_SIZE)
-
-    def set_rate() -> None:
-        """Large steps to get near a minimum, then ever smaller ones to settle into it."""
-        model.optimizer.learning_rate = PEAK_RATE * (1 - model.optimizer.iterations / steps)
-
-    model.fit(*training, BATCH_SIZE, options.epochs, callbacks={"on_batch_begin": set_rate})
+    rate = tf.train.polynomial_decay(PEAK_RATE, steps, end_learning_rate=0)
+    model.compile(tf.train.adam(rate), "sparse_categorical_crossentropy", metrics=["accuracy"])
+    model.summary()
+    model.fit(*training, BATCH_SIZE, options.epochs)
     _, accuracy = model.evaluate(*test, batch_size=250)
     print(f"Accuracy on the test set: {accuracy:.4f}")
 

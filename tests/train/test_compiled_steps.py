@@ -25,6 +25,8 @@ OPTIMIZERS = {
     "centered": (lambda rate: tf.train.rmsprop(rate, centered=True), "epsilon"),
     "adam": (tf.train.adam, "beta2"),
     "adamax": (lambda rate: tf.train.adamax(rate, decay=0.1), "beta1"),
+    "adamw": (tf.train.adamw, "weight_decay"),
+    "nadam": (tf.train.nadam, "momentum_decay"),
     "KerasAdam": (foreign.KerasAdam, "beta1"),
     "LegacyKerasAdagrad": (foreign.LegacyKerasAdagrad, "epsilon"),
     "LegacyKerasRMSProp": (foreign.LegacyKerasRMSProp, "momentum"),

@@ -34,7 +34,7 @@ class Monitoring(Callback):
         self._sign = -1 if rises else 1
         self.best = self._sign * math.inf if best is None else best
         self._waited = 0
-        self._is_first_epoch = True
+        self._may_resume = True
 
     def _improves(self, logs: Logs) -> bool:
         """Take note of the latest value. NaN is never an improvement."""
@@ -51,16 +51,17 @@ class Monitoring(Callback):
 
     def _progress(self) -> dict[str, Any]:
         kept = {name: getattr(self, name) for name in self._lasting}
-        return {self._key(): {name: x for name, x in kept.items() if math.isfinite(x)}}
+        kept = {name: x for name, x in kept.items() if math.isfinite(x)}
+        return {self._key(): kept} if kept else {}
 
     def _key(self) -> str:
         return f"{self._op} {'max' if self._sign < 0 else 'min'} {self.monitor}"
 
     def on_epoch_begin(self, epoch: int, logs: Logs) -> None:
         """A run that starts where its model's checkpoint was made carries on counting."""
-        is_first, self._is_first_epoch = self._is_first_epoch, False
+        may_resume, self._may_resume = self._may_resume, False
         saved = self.model.metadata.get(CHECKPOINT)
-        if is_first and isinstance(saved, dict) and saved.get("epoch") == epoch:
+        if may_resume and epoch and isinstance(saved, dict) and saved.get("epoch") == epoch:
             for name, value in saved.get("callbacks", {}).get(self._key(), {}).items():
                 if name in self._lasting:
                     setattr(self, name, as_number(value, name, self._op))

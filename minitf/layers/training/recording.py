@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import csv
+import glob
+import math
 import numbers
 import os
+import re
 import shutil
 from pathlib import Path
 from typing import Any
@@ -77,7 +80,12 @@ class ModelCheckpoint(Monitoring):
         if not self.save_weights_only and is_overridden(self.model, "call"):
             must = "be True for a model with a call of its own, which no file can describe"
             raise bad_argument(self._op, "save_weights_only", must, False)
-        self._start(self.best if abs(self.best) < float("inf") else None)  # the file has that best
+        self._start(self.best if math.isfinite(self.best) else None)  # the file has that best
+        # A run that resumes into a new place has no best there yet.
+        self._may_resume = bool(glob.glob(re.sub("{.*?}", "*", glob.escape(self.filepath))))
+
+    def _key(self) -> str:
+        return f"{super()._key()} {Path(self.filepath).name}"
 
     def on_epoch_begin(self, epoch: int, logs: Logs) -> None:
         super().on_epoch_begin(epoch, logs)
