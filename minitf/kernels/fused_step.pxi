@@ -6,14 +6,11 @@
 
 cdef extern from "platform.h" nogil:
     const bint CAN_WRITE_THROUGH
-    void prefetch(const char* address)
     void write_through(char* target, const char* source, size_t length)
     void finish_writing_through()
 
 cdef enum:
     STACK_WORKSPACE = 4096  # doubles
-    PREFETCHED_SIZE = 65536  # elements. Anything smaller is likely to be in the cache already
-    LOOK_AHEAD = 1024  # elements
     MAX_PREFETCHED = 16  # streams
     CACHED_BYTES = 1 << 26  # a step that moves more would push its own results out of any cache
 

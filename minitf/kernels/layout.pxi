@@ -4,8 +4,13 @@
 # have. `read` finds them a block of adjacent elements: in place if it can, or else as a copy
 # small enough to stay in the first-level cache.
 
+cdef extern from "platform.h" nogil:
+    void prefetch(const char* address)
+
 cdef enum:
     BLOCK = 1024  # elements
+    PREFETCHED_SIZE = 65536  # elements. Anything smaller is likely to be in the cache already
+    LOOK_AHEAD = 1024  # elements
     MAX_RANK = 64  # enough for any shape: 64 axes longer than 1 would hold 2**64 elements
     SHORT_ROW = 8  # a loop this short spends longer on starting than on running
 

@@ -8,6 +8,8 @@ cdef enum Method:
 
 cdef enum:
     DOT_LANES = 32
+    ROW_BAND = 4096  # elements. Long runs of memory are read faster than short ones
+    ROWS_AT_ONCE = 4  # so are several runs side by side, and the sums are stored less often
     PRODUCTS_PER_ADDITION = 8  # tiles multiply this much faster than an elementwise op adds
 
 # Each product in the batch is cut into down * across parts, and each part is a task.
@@ -20,36 +22,56 @@ cdef struct MatmulJob:
     bint out_of_memory
 
 
+cdef inline void add_rows(
+    Product part, Py_ssize_t first, Py_ssize_t count, number* sums
+) noexcept nogil:
+    """sums += a[k] * b[k, :] for `count` rows in turn. `count` is a constant, so this unrolls."""
+    cdef number[ROWS_AT_ONCE] factors
+    cdef number* rows = <number*>part.b.data + first * part.b.row_step
+    cdef number total
+    cdef Py_ssize_t k, j
+    for k in range(count):
+        factors[k] = (<number*>part.a.data)[(first + k) * part.a.column_step]
+    for j in range(part.columns):
+        total = sums[j]
+        for k in range(count):
+            total = plus(total, times(factors[k], rows[k * part.b.row_step + j]))
+        sums[j] = total
+
+
 cdef void scaled_rows(Product product, number* out) noexcept nogil:
     """out = the sum of a[k] * b[k, :], in blocks, so that rounding errors grow slowly."""
-    cdef number[BLOCK] sums
-    cdef Py_ssize_t band, layer, column, columns, start, k, j
-    cdef number factor
-    cdef number* row
+    cdef number[ROW_BAND] sums
+    cdef Py_ssize_t band, layer, group, k, j
+    cdef Product part
     memset(out, 0, product.columns * sizeof(number))
-    for band in range(ceil_div(product.columns, BLOCK)):
-        column = band * BLOCK
-        columns = min(<Py_ssize_t>BLOCK, product.columns - column)
+    for band in range(ceil_div(product.columns, ROW_BAND)):
         for layer in range(ceil_div(product.depth, BLOCK_DEPTH)):
-            start = layer * BLOCK_DEPTH
-            memset(sums, 0, columns * sizeof(number))
-            for k in range(start, min(start + BLOCK_DEPTH, product.depth)):
-                factor = (<number*>product.a.data)[k * product.a.column_step]
-                row = <number*>product.b.data + k * product.b.row_step + column
-                for j in range(columns):
-                    sums[j] = plus(sums[j], times(factor, row[j]))
-            for j in range(columns):
-                out[column + j] = plus(out[column + j], sums[j])
+            part = part_of(
+                product, 0, layer * BLOCK_DEPTH, band * ROW_BAND,
+                1, BLOCK_DEPTH, ROW_BAND, sizeof(number),
+            )
+            memset(sums, 0, part.columns * sizeof(number))
+            for group in range(part.depth // ROWS_AT_ONCE):
+                add_rows(part, group * ROWS_AT_ONCE, ROWS_AT_ONCE, &sums[0])
+            for k in range(part.depth - part.depth % ROWS_AT_ONCE, part.depth):
+                add_rows(part, k, 1, &sums[0])
+            for j in range(part.columns):
+                out[band * ROW_BAND + j] = plus(out[band * ROW_BAND + j], sums[j])
 
 
-cdef inline number short_dot(number* a, number* b, Py_ssize_t n) noexcept nogil:
+cdef inline number short_dot(number* a, number* b, Py_ssize_t n, bint is_large) noexcept nogil:
+    """If `b` is part of a large matrix, what follows it is fetched from memory meanwhile."""
     cdef number[DOT_LANES] sums  # separate sums, which can be computed side by side
-    cdef Py_ssize_t group, start, i, whole = n - n % DOT_LANES
+    cdef Py_ssize_t group, start, line, i, whole = n - n % DOT_LANES
     cdef number total = 0
     if whole:
         memset(sums, 0, sizeof(sums))
         for group in range(ceil_div(whole, DOT_LANES)):
             start = group * DOT_LANES
+            if is_large:
+                for line in range(<Py_ssize_t>sizeof(sums) // CACHE_LINE):
+                    prefetch(<char*>(b + start + LOOK_AHEAD) + line * CACHE_LINE)
             for i in range(DOT_LANES):
                 sums[i] = plus(sums[i], times(a[start + i], b[start + i]))
         for i in range(DOT_LANES):
@@ -65,12 +87,13 @@ cdef void dot_products(Product product, number* out) noexcept nogil:
     cdef number* b
     cdef Py_ssize_t j, block, k
     cdef double total
+    cdef bint is_large = <double>product.depth * product.columns > PREFETCHED_SIZE
     for j in range(product.columns):
         b = <number*>product.b.data + j * product.b.column_step
         total = 0
         for block in range(ceil_div(product.depth, BLOCK)):
             k = block * BLOCK
-            part = short_dot(a + k, b + k, min(<Py_ssize_t>BLOCK, product.depth - k))
+            part = short_dot(a + k, b + k, min(<Py_ssize_t>BLOCK, product.depth - k), is_large)
             total = accumulate(SUM, total, part, <number>0)
         out[j] = <number>total
 

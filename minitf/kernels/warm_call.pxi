@@ -41,7 +41,7 @@ cdef class WarmCall:
         for x, layout in zip(args, self.layouts):
             if type(x) is not layout[0] or (self.masked_ids and id(x) in self.masked_ids):
                 return False
-            if x.shape != layout[1] or x.strides != layout[2] or x.dtype != layout[3]:
+            if x.shape != layout[1] or x.strides != layout[2] or x.dtype is not layout[3]:
                 return False
         return True
 

@@ -202,6 +202,16 @@ def test_matmul_in_single_tiles_pairs_and_edges(dtype, depth):
             assert_equal(backend.matmul(view_of(a), view_of(b)), a @ b)
 
 
+@pytest.mark.parametrize("dtype", NUMBERS)
+@pytest.mark.parametrize("sizes", [(3, 5), (19, 4099), (259, 300), (1030, 70)])
+def test_one_row_times_a_matrix_in_bands_groups_and_the_rest(dtype, sizes):
+    rng = np.random.default_rng(0)
+    a, b = (rng.integers(-9, 10, shape).astype(dtype) for shape in ((1, sizes[0]), sizes))
+    for backend in BUILDS.values():
+        assert_equal(backend.matmul(view_of(a), view_of(b)), a @ b)
+        assert_equal(backend.matmul(view_of(b.T.copy()), view_of(a.T.copy())), (a @ b).T)
+
+
 def random_indices(rng, count, size):
     indices = random_view(rng, (count,), "int32")
     indices.storage[:] = rng.integers(size, size=len(indices.storage))
