@@ -40,7 +40,7 @@ def gpt(alphabet_size: int, width: int) -> tf.Model:
 def adamw(steps: int) -> tf.Optimizer:
     warmup = steps / 20
     rate = tf.train.cosine_decay(0, steps - warmup, 0.1, warmup_target=3e-3, warmup_steps=warmup)
-    spared = ["*bias", "gamma", "beta"]
+    spared = ["bias", "gamma", "beta"]
     return tf.train.adamw(
         rate, beta2=0.99, weight_decay=0.1, exclude_from_weight_decay=spared, global_clip_norm=1
     )

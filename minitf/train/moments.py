@@ -22,7 +22,7 @@ class AdamOptimizer(Optimizer):
     take steps of several times the learning rate.
     """
 
-    slots = ("m", "v", STEPS)
+    slots: tuple[str, ...] = ("m", "v", STEPS)
     _limits = Optimizer._limits | {"beta1": 1, "beta2": 1, "epsilon": inf}
 
     def __init__(

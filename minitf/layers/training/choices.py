@@ -110,7 +110,7 @@ def shorthand(name: str) -> Function | None:
     return known.get(squashed(name))
 
 
-def as_metric(given: Any, loss: Function) -> Metric:
+def as_metric(given: Any, loss: Function | None) -> Metric:
     """What "accuracy" and "crossentropy" mean depends on the `loss`."""
     if isinstance(given, str) and squashed(given) in ("accuracy", "acc"):
         return Metric(given, functools.partial(_accuracy, loss=loss))
@@ -154,21 +154,21 @@ def unreduced(given: Function) -> Function:
     return functools.partial(function, **settings) if settings else function
 
 
-def _activation(loss: Function, y_pred: Tensor) -> str | None:
+def _activation(loss: Any, y_pred: Tensor) -> str | None:
     """What would make probabilities of `y_pred`, or None if the loss takes it as it is."""
     kind = kind_of(loss)  # compared and not looked up, since a user's loss need not be hashable
     return next((name for known, name in _ACTIVATIONS if known is kind), logits.declared(y_pred))
 
 
 def _of_probabilities(
-    metric: Function, loss: Function, y_true: Tensor, y_pred: Tensor, *rest: Tensor
+    metric: Function, loss: Any, y_true: Tensor, y_pred: Tensor, *rest: Tensor
 ) -> Any:
     if name := _activation(loss, y_pred):
         y_pred = activations.get(name)(y_pred)
     return metric(y_true, y_pred, *rest)
 
 
-def _of_ranks(sums: Function, loss: Function, y_true: Tensor, y_pred: Tensor, real: Tensor) -> Any:
+def _of_ranks(sums: Function, loss: Any, y_true: Tensor, y_pred: Tensor, real: Tensor) -> Any:
     """A sigmoid keeps the order of its logits, but would round the large ones to a tie."""
     if _activation(loss, y_pred) == "sigmoid":
         return sums(y_true, y_pred, real, from_logits=True)
@@ -181,7 +181,7 @@ def _is_yes_or_no(loss: Function, y_pred: Tensor) -> bool:
     return is_binary or y_pred.shape[-1] == 1
 
 
-def _accuracy(y_true: Tensor, y_pred: Tensor, loss: Function) -> Tensor:
+def _accuracy(y_true: Tensor, y_pred: Tensor, loss: Any) -> Tensor:
     if _is_yes_or_no(loss, y_pred):
         return metrics.binary_accuracy(y_true, y_pred, 0 if _activation(loss, y_pred) else 0.5)
     if y_true.shape == y_pred.shape:
@@ -195,7 +195,7 @@ def _top_k_accuracy(y_true: Tensor, y_pred: Tensor, k: int) -> Tensor:
     return metrics.sparse_top_k_categorical_accuracy(y_true, y_pred, k)
 
 
-def _crossentropy(y_true: Tensor, y_pred: Tensor, loss: Function) -> Tensor:
+def _crossentropy(y_true: Tensor, y_pred: Tensor, loss: Any) -> Tensor:
     from_logits = _activation(loss, y_pred) is not None
     if _is_yes_or_no(loss, y_pred):
         return losses.binary_crossentropy(y_true, y_pred, from_logits)
