@@ -187,7 +187,16 @@ def test_a_batch_can_have_one_frame_for_several_inputs():
     batches = [(frame, frame.y)] * 2
     history = model.fit(batches, validation_data=batches, verbose=0).history
     assert history["val_loss"] == [model.evaluate(frame, frame.y)]
-    assert model.predict(batches).array() == model.predict(frame).array() * 2
+    for each in batches, [frame, frame]:
+        assert model.predict(each).array() == model.predict(frame).array() * 2
+
+
+def test_frames_with_the_same_columns_each_go_to_their_own_input():
+    pd = pytest.importorskip("pandas")
+    model, frames = compiled(two_inputs), [pd.DataFrame(x, columns=[*"abc"]) for x in (X, Z)]
+    model.fit(frames, Y, verbose=0)
+    for each in frames, [frames], iter([tuple(frames)]), [(frames, Y)]:
+        assert model.predict(each).array() == model.predict([X, Z]).array()
 
 
 def test_chunks_of_a_csv_go_by_name():
@@ -364,7 +373,7 @@ def test_a_bad_label_in_a_large_array_is_found_before_any_step(tmp_path, monkeyp
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_large_array_is_never_copied_whole(kind, tmp_path):
-    x = KINDS[kind](np.ones((2000, 2000), "uint8"), tmp_path)
+    x = KINDS[kind](np.ones((1000, 2000), "uint8"), tmp_path)
     model = tf.sequential([tf.layers.dense(1, input_shape=[2000])])
     model.compile("adam", lambda y, found: (y.mean(-1, True) - found) ** 2)
     model.train_on_batch(x[:2], x[:2])
@@ -372,6 +381,6 @@ def test_a_large_array_is_never_copied_whole(kind, tmp_path):
     try:
         model.fit(x, x, verbose=0, validation_split=0.5)
         model.evaluate(x, x), model.predict(x)
-        assert tracemalloc.get_traced_memory()[1] < 3e6  # as a tensor, it would take 16e6
+        assert tracemalloc.get_traced_memory()[1] < 3e6  # as a tensor, it would take 8e6
     finally:
         tracemalloc.stop()

@@ -65,6 +65,13 @@ def test_it_is_saved(loss, tmp_path):
     assert [trained(copy, [A, C]) for copy in copies] == [trained(model, [A, C])] * 2
 
 
+def test_a_nan_is_found_beside_missing_labels():
+    model = heads("ba")
+    model.compile("sgd", [None, "mse"])
+    with pytest.raises(ValueError, match=r"row 2 of y\[1\]"):
+        model.fit(X, np.where(A[2, 0] == A, np.nan, A), verbose=0)
+
+
 def test_the_only_loss_can_come_from_a_layer():
     def fitted(loss, regularizer, *data, **settings):
         tf.set_seed(0)

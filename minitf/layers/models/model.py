@@ -123,8 +123,13 @@ class Model(Trainable):
         **others: Any,
     ) -> History:
         """TensorFlow.js's spelling of `fit` on an iterable of batches."""
-        steps = {"steps_per_epoch": batches_per_epoch, "validation_steps": validation_batches}
-        return self.fit(dataset, epochs=epochs, **steps, **others)
+        return self.fit(
+            dataset,
+            epochs=epochs,
+            steps_per_epoch=batches_per_epoch,
+            validation_steps=validation_batches,
+            **others,
+        )
 
     def evaluate_dataset(self, dataset: Any, batches: int | None = None, verbose: int = 0) -> Any:
         """TensorFlow.js's spelling of `evaluate` on an iterable of batches."""

@@ -62,7 +62,9 @@ class Objective:
 
     def __init__(self, output: str, loss: Any, weight: Any, metrics: Any) -> None:
         self.output = output
-        self.loss: Any = None if loss is None else as_loss(loss)
+        self.loss: Any = loss
+        if loss is not None:
+            self.loss = as_loss(loss)
         self.weight = 1.0 if weight is None else as_number(weight, "loss_weights", "compile")
         if not 0 <= self.weight < math.inf:
             raise bad_argument("compile", "loss_weights", "be finite and at least 0", self.weight)

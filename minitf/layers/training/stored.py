@@ -62,7 +62,7 @@ def _is_large_array(value: Any) -> bool:
     if not hasattr(value, "__getitem__") or not shape or shape[0] is None:
         return False
     if not hasattr(value, "__array__") and not hasattr(value, "__dlpack__"):
-        return shape[0] > 0  # NumPy could not read it whole, however small
+        return bool(shape[0])  # NumPy could not read it whole, however small
     if type(value) is np.ndarray and value.size == len(value):
         return False  # one number for each row takes no more room than a shuffled order does
     return math.prod(shape) > SMALL and getattr(value, "dtype", None) != np.dtype(object)

@@ -74,14 +74,19 @@ def _is_inputs_alone(model: Any, batch: list[Any] | tuple[Any, ...], op: str) ->
     if count is None and isinstance(batch, list):
         must = "be (x, y) or ([x1, x2],), until the model has been called and knows its inputs"
         raise bad_argument(op, "batch", must, f"a list of {len(batch)} arrays")
-    return count is not None and not _serves_every_input(model, batch[0])
+    return count is not None and not _starts_with_all_inputs(model, batch)
 
 
-def _serves_every_input(model: Any, table: Any) -> bool:
-    """Whether it is a data frame in which each of several inputs finds its columns."""
-    known = model.metadata.get(INPUT_COLUMNS) or [[x.name] for x in model.inputs]
-    columns = {*map(str, getattr(table, "columns", ()))}
-    return bool(known) and all(names and {*names} <= columns for names in known)
+def _starts_with_all_inputs(model: Any, entries: Any) -> bool:
+    """Whether the first entry is a data frame that serves every input, and not just the first."""
+    known = model.metadata.get(INPUT_COLUMNS)
+    wanted = [frozenset(names or ()) for names in known or [[x.name] for x in model.inputs]]
+    serves = [
+        all(names and names <= {*map(str, getattr(entry, "columns", ()))} for names in wanted)
+        for entry in (_first_entry(entries)[0], entries[-1])
+    ]
+    is_one_each = known and len(entries) == len(wanted) and serves[1]
+    return serves[0] and not is_one_each and len(set(wanted)) == len(wanted) > 1
 
 
 def _is_tfjs_batch(model: Any, batch: Any) -> bool:
@@ -116,6 +121,6 @@ def _is_more_than_inputs(model: Any, x: list[Any] | tuple[Any, ...]) -> bool:
         shapes = {getattr(entry, "shape", ()) for entry in x[0]} if depth > 1 else set()
         return len(shapes) > 1 or (depth > 2 and is_a_batch(first))
     is_several, rank = len(model.inputs) > 1, len(model.inputs[0].shape)
-    if is_several and _serves_every_input(model, first):
-        return len(x) != len(model.inputs) or not all(hasattr(entry, "columns") for entry in x)
+    if is_several and _starts_with_all_inputs(model, x):
+        return True
     return depth - is_several + min(len(getattr(first, "shape", ())), rank) > rank
