@@ -73,18 +73,20 @@ def _faults(
     parts: Mapping[str, Any], variables: Mapping[str, Variable], entries: Mapping[str, Entry]
 ) -> list[str]:
     faults, spare = [], [name for name in entries if name not in variables]
-    unbuilt = {path for path, part in parts.items() if isinstance(part, Layer) and not part.built}
-    if waiting := [name for name in spare if name.rpartition(".")[0] in unbuilt]:
-        return [f"the layers of {listed(waiting, 3)} are not built. {_HOW_TO_BUILD}"]
+    unbuilt = [path for path, part in parts.items() if isinstance(part, Layer) and not part.built]
+    prefixes = tuple(path and f"{path}." for path in unbuilt)
+    if waiting := [name for name in spare if name.startswith(prefixes)]:
+        faults.append(f"the layers of {listed(waiting, 3)} are not built. {_HOW_TO_BUILD}")
     for name, variable in variables.items():
         ours, entry = f"{variable.dtype} {variable.shape}", entries.get(name)
         if entry is None:
             faults.append(f"{name!r} is {ours} in the model, and not in the file")
         elif entry.shape != variable.shape or not _converts(entry.dtype, variable.dtype):
             faults.append(f"{name!r} is {ours} in the model, and {_shown(entry)} in the file")
-    return faults + [
-        f"{x!r} is {_shown(entries[x])} in the file, and not in the model" for x in spare
-    ]
+    for name in spare:
+        if not name.startswith(prefixes):
+            faults.append(f"{name!r} is {_shown(entries[name])} in the file, and not in the model")
+    return faults
 
 
 def _converts(saved: str, wanted: str) -> bool:

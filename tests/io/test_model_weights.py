@@ -51,10 +51,19 @@ class KeyedByName(tf.Model):
         return x
 
 
+class MadeInBuild(tf.Model):
+    def build(self, input_shape):
+        self.head = dense(input_shape[-1])
+
+    def call(self, x):
+        return tf.tanh(self.head(x))
+
+
 def graph():
     x, shared = tf.input([3]), dense()
     inner = tf.sequential([shared, layers.batch_normalization(), Net()])
-    return tf.model(x, layers.subtract()([inner(shared(x)), dense()(x)]))
+    gain = tf.variable(tf.random_normal([3]))
+    return tf.model(x, inner(shared(x)) - dense()(x) * gain + gain)
 
 
 def recurrent():
@@ -160,7 +169,7 @@ def test_floats_take_the_model_s_precision_and_leave_the_file_behind(file):
     np.testing.assert_array_equal(model.gain.numpy(), np.float32([0.1, 2, 3]), strict=True)
 
 
-@pytest.mark.parametrize("make", [Net, recurrent])
+@pytest.mark.parametrize("make", [Net, MadeInBuild, recurrent])
 def test_a_model_that_is_not_built(file, make):
     with pytest.raises(ValueError, match=r"not built\. Call the model on a batch first"):
         make().save_weights(file)
