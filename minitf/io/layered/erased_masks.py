@@ -60,7 +60,7 @@ def with_masks_erased(
         calls[name][i] = SavedCall(replaced(arguments, read), given)
         erased.update(_erased_by(layer, links_in(arguments), keywords))
 
-    in_order = {}
+    in_order: dict[str, Any] = {}
     for name, layer in layers.items():
         in_order |= {new: Identity(keep_mask=False, name=new) for new in added_before[name]}
         in_order[name] = layer

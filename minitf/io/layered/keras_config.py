@@ -45,7 +45,7 @@ UNSAID = {
 OURS_ALONE = "minitf>"
 
 _MERGES = ("Add", "Subtract", "Multiply", "Average", "Maximum", "Minimum", "Concatenate")
-_RECURRENT = ("RNN", "SimpleRNN", "LSTM", "GRU")
+_RECURRENT = ("RNN", "SimpleRNN", "LSTM", "GRU", "ConvLSTM2D")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -138,8 +138,6 @@ def _as_in_keras(kind: str, config: dict[str, Any], keras: Writer) -> dict[str, 
         return {"round_integers": keras.is_keras3}
     if kind == "RMSNormalization":
         return {"keep_mask": False}
-    if kind == "ConvLSTM2D":
-        return {"zero_leading_output": not keras.repeats_first_state}
     if kind == "Softmax":
         return {"zero_output_for_mask": keras.version >= (3, 10)}
     if kind in _MERGES:

@@ -14,7 +14,7 @@ from minitf.layers.catalog.spatial import as_data_format, per_axis, window_count
 from minitf.ops.nn.convolution import conv2d
 
 _OP = "conv_lstm2d"
-_KERAS_DEFAULTS = {
+_KERAS_DEFAULTS: dict[str, Any] = {
     "recurrent_activation": "sigmoid",
     "kernel_initializer": "glorot_uniform",
     "unit_forget_bias": True,
