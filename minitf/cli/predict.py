@@ -121,7 +121,7 @@ def _fields_of_tables(
         return []
     names = [spec.name for spec in inputs]
     headers = [header_with(path, names, options.skip_rows or 0) for path in paths.values()]
-    return fields if all(header and header.matches == len(names) for header in headers) else []
+    return fields if all(x and x.is_sure and x.matches == len(names) for x in headers) else []
 
 
 def _predict(
@@ -218,7 +218,7 @@ def _predictions(
 
 def _run_batch(model: Any, inputs: list[TensorSpec], batch: list[tuple[Array, ...]]) -> list[Array]:
     xs = [
-        tf.tensor(np.asarray(column[0] if spec.shape == () else column), dtype=spec.dtype)
+        tf.tensor(column[0] if spec.shape == () else np.stack(column), dtype=spec.dtype)
         for spec, column in zip(inputs, zip(*batch))
     ]
     predict = getattr(model, "predict_on_batch", model.predict)

@@ -24,10 +24,10 @@ def space(minitf):
     return model
 
 
-@pytest.fixture
-def words(minitf):
+@pytest.fixture(params=[[], [1]], ids=["flat", "column"])
+def words(minitf, request):
     layer = layers.text_vectorization(vocabulary=["good", "bad", "review"], output_mode="count")
-    tf.sequential([tf.input([1], name="review", dtype="string"), layer]).save("m")
+    tf.sequential([tf.input(request.param, name="review", dtype="string"), layer]).save("m")
 
 
 def write(text, name="x.csv", encoding="utf-8"):
@@ -89,10 +89,11 @@ def test_a_new_category_draws_a_warning(minitf):
     ("text", "message"),
     [
         (CLEAN.replace("city", "town"), "there is no column 'city' among 'age', 'town'"),
-        (CLEAN.partition("\n")[2], "With no header, add --skip-rows 0"),
+        (CLEAN.partition("\n")[2], "if there is no header, add --skip-rows 0"),
         (CLEAN.replace("40", ""), "row 3: column 'age' is empty"),
         (CLEAN.replace("40", "old"), "row 3: column 'age' holds 'old', which is not a number"),
         (CLEAN + "1,Rome, Italy,7,True\n", "row 4: it has 5 cells, not 4"),
+        (CLEAN + "Source: a survey\n", "row 4: it has 1 cell, not 4"),
         (CLEAN + '1,"Rome,7,True\n2,,7,True\n', "quotation mark"),
         (CLEAN.replace("\n40", "\n,,,\n40"), "row 3 has only empty cells"),
         ("id,age,city,zip,member\nTotal,60,,,1\n", "row 2: 'Total' marks a total"),
@@ -130,8 +131,19 @@ def test_a_header_that_the_model_does_not_know(minitf, words):
     assert "row 1, 'text', is read as the header" in warning and len(records) == 2
     write("It was good.\nbad\n")
     assert "--skip-rows 0 if it is an example" in minitf.error("predict m x.csv")
+    write("Film reviews\n\nreview\ngood\n")
+    assert "row 3 could be the header: add --skip-rows 2" in minitf.error("predict m x.csv")
+    assert minitf.values("m x.csv --skip-rows 2") == [[0, 1, 0, 0]]
     write("id,text\n1,good\n")
     assert "choose with --columns" in minitf.error("predict m x.csv")
+
+
+def test_the_column_that_a_model_was_fitted_on_is_required(minitf, words):
+    model = tf.load_model("m")
+    model.metadata["columns"] = ["comment"]
+    model.save("m")
+    write("id\n1\n")
+    assert "there is no column 'comment' among 'id'" in minitf.error("predict m x.csv")
 
 
 def test_summary_lists_the_columns_and_export_refuses_text(minitf, space):

@@ -43,8 +43,8 @@ def best_delimiter(lines: Iterable[str], candidates: str) -> str:
     return max(candidates, key=merit)
 
 
-def rows_of(lines: Iterable[str], delimiter: str, keep_spaces: bool = False) -> Iterator[Row]:
-    """Every row but the blank lines, without the empty cells at its end."""
+def rows_of(lines: Iterable[str], delimiter: str, as_written: bool = False) -> Iterator[Row]:
+    """Every row but the blank lines. Unless it is `as_written`, it is `trimmed`."""
     lines, copy = itertools.tee(lines)
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
     row, done = 1, 0
@@ -53,17 +53,24 @@ def rows_of(lines: Iterable[str], delimiter: str, keep_spaces: bool = False) -> 
             text, done = list(itertools.islice(copy, reader.line_num - done)), reader.line_num
             if len(text) > 1:  # a stray quotation mark swallows the rows below it
                 list(csv.reader(text, reader.dialect, strict=True))
-            cells = [cell.strip() for cell in cells]
-            while cells and not cells[-1]:
-                cells.pop()
-            if keep_spaces and any(" " in line for line in text):
+            if not as_written or not any(map(str.strip, cells)):
+                cells = trimmed(cells)
+            elif any(" " in line for line in text):  # put back spaces, but not those before quotes
                 spaced = itertools.chain(next(csv.reader(text, delimiter=delimiter)), cells)
-                cells = [old if old.strip() == new else new for new, old in zip(cells, spaced)]
+                cells = [old if old.lstrip(" ") == new else new for new, old in zip(cells, spaced)]
             if text[0].strip(" \r\n"):
                 yield row, cells
             row += 1
     except csv.Error as error:
         raise ValueError(f"row {row}: {error}; is a quotation mark left open?") from None
+
+
+def trimmed(cells: list[str]) -> list[str]:
+    """Without spaces around each, or empty ones at the end."""
+    cells = [cell.strip() for cell in cells]
+    while cells and not cells[-1]:
+        cells.pop()
+    return cells
 
 
 def examples_below(
@@ -74,7 +81,7 @@ def examples_below(
     for row, cells in rows:
         if row > start and not cells:
             empty = empty or row
-        elif row > start and not (header and [*map(str.strip, cells)] == header):
+        elif row > start and not ([cells[0].strip()] == header[:1] and trimmed(cells) == header):
             if empty and not skip_empty_rows:
                 advice = "fill it in, or add --skip-empty-rows if it is no example"
                 raise ValueError(f"row {empty} has only empty cells: {advice}")

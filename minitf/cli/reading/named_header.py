@@ -20,7 +20,8 @@ class Header(NamedTuple):
     delimiter: str
     row: int
     cells: list[str]
-    matches: int = 0  # how many of the names that were sought it has
+    matches: int  # how many of the names that were sought it has
+    is_sure: bool
 
 
 def header_with(path: Path, sought: list[str], skip: int) -> Header | None:
@@ -34,12 +35,12 @@ def header_with(path: Path, sought: list[str], skip: int) -> Header | None:
             for row, cells in rows:
                 matches = len(folded & set(map(str.casefold, names_in(cells))))
                 # One name alone may be a word of an example, with other examples above it.
-                is_sure = delimiter != " " and widest_title < len(cells)
-                if matches > 1 or (matches and is_sure):
-                    found.append(Header(delimiter, row, cells, matches))
+                is_sure = matches > 1 or widest_title < len(cells)
+                if matches > (delimiter == " "):
+                    found.append(Header(delimiter, row, cells, matches, is_sure))
                 if row > skip:
                     widest_title = max(widest_title, sum(map(bool, cells)))
-    return max(found, key=lambda header: (header.matches, -header.row), default=None)
+    return max(found, key=lambda x: (x.is_sure, x.matches, -x.row), default=None)
 
 
 def even_delimiter(path: Path, skip: int) -> str:

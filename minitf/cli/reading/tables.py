@@ -7,7 +7,7 @@ from argparse import Namespace
 from collections.abc import Iterator
 from pathlib import Path
 
-from minitf.cli.reading.cells import Row, examples_below, lines_of, rows_of
+from minitf.cli.reading.cells import Row, examples_below, lines_of, rows_of, trimmed
 from minitf.cli.reading.columns import SPAN, chosen_columns
 from minitf.cli.reading.fields import Field
 from minitf.cli.reading.headings import names_in
@@ -31,6 +31,7 @@ class Table:
     def __init__(self, path: Path, fields: list[Field], options: Namespace) -> None:
         self._path, self._fields, self._options = path, fields, options
         self.warnings: list[str] = []
+        self._header, self._names, self._is_lines = list[str](), list[str](), False
         self._size = sum(field.size for field in fields)
         self._has_numbers = not all(field.is_text for field in fields)
         parts = [part.strip() for part in options.columns.split(",")] if options.columns else []
@@ -62,44 +63,52 @@ class Table:
 
     def _find_columns(self, parts: list[str], wanted: list[str]) -> list[int]:
         skip, distinct = self._options.skip_rows, list(dict.fromkeys(wanted))
-        sought = [part for part in parts if not SPAN.fullmatch(part)] or distinct
-        self._is_lines, self._is_sure_of_width = False, True
-        if header := header_with(self._path, sought, skip or 0):
+        given = [part for part in parts if not SPAN.fullmatch(part)]
+        header = header_with(self._path, given or distinct, skip or 0)
+        if header and header.is_sure:
             self._delimiter, self._header = header.delimiter, header.cells
             self._start, self._names = max(header.row, skip or 0), names_in(header.cells)
             places = chosen_columns(parts, distinct, self._names)
             is_each_once = len(places) == len(distinct)
             return [places[distinct.index(name)] for name in wanted] if is_each_once else places
-
         self._delimiter, self._start = even_delimiter(self._path, skip or 0), skip or 0
-        self._header, self._names = [], []
-        if self._size == 1 and self._path.suffix.lower() == ".txt" and not parts:
-            self._is_lines = self._delimiter != "\t"
-        row, first = next((row for row in self._rows() if row[0] > self._start and row[1]), (0, []))
+        is_text_file = self._path.suffix.lower() == ".txt" and self._delimiter != "\t"
+        self._is_lines = is_text_file and self._size == 1 and not parts
+        is_unsaid = skip is None and not self._is_lines
+        if header and is_unsaid:
+            advice = f"add --skip-rows {header.row - 1} if so, or --skip-rows 0 if there is none"
+            raise ValueError(f"row {header.row} could be the header: {advice}")
+        # A lone input that was fitted on no column may have any header, as it takes any frame.
+        has_names = self._size > 1 or wanted != [self._fields[0].spec.name]
+        required = given or (distinct if has_names and is_unsaid and not parts else [])
+        return self._find_by_place(parts, required, is_unsaid)
+
+    def _find_by_place(self, parts: list[str], required: list[str], may_head: bool) -> list[int]:
+        """For a sheet with no row that names the columns."""
+        rows = ((row, trimmed(cells)) for row, cells in self._rows() if row > self._start and cells)
+        row, first = next(rows, (0, []))
         if not first:
             raise ValueError("it has no examples")
-        if sought != distinct or (skip is None and self._size > 1 and wanted and not parts):
-            try:
-                find_columns(sought, [cell.strip() for cell in first])
-            except ValueError as error:
-                advice = "With no header, add --skip-rows 0, and keep to the model's order"
-                raise ValueError(f"{error}. {advice}") from None
+        try:
+            find_columns(required, first)
+        except ValueError as error:
+            advice = "Choose with --columns, or if there is no header, add --skip-rows 0"
+            raise ValueError(f"{error}. {advice}") from None
         if not parts and len(first) > self._size:
             shown = ", ".join(repr(cell[:40]) for cell in first[:12])
             raise ValueError(f"row {row} has the cells {shown}: choose with --columns")
         places = chosen_columns(parts, [], []) or list(range(self._size))
-        if skip is None and not self._is_lines:
-            named = [cell.strip() for i, cell in enumerate(first) if i in places]
+        if may_head:
+            named = [cell for i, cell in enumerate(first) if i in places]
             self.warnings.append(question_header(row, named))
             self._start = row
-        self._is_sure_of_width = not parts
         return places
 
     def _rows(self) -> Iterator[Row]:
         lines = lines_of(self._path)
         if self._is_lines:  # plain text, in which a quotation mark is only that
             return ((i, [line.rstrip("\r\n")]) for i, line in enumerate(lines, 1) if line.strip())
-        return rows_of(lines, self._delimiter, keep_spaces=True)
+        return rows_of(lines, self._delimiter, as_written=True)
 
     def _data(self) -> Iterator[Row]:
         """The rows of examples, each with a cell in every column that is read."""
@@ -108,12 +117,15 @@ class Table:
         else:
             skips = self._options.skip_empty_rows
             rows = examples_below(self._rows(), self._start, self._header, skips)
-        width = len(self._names) or self._size
+        width = len(self._names) or (None if self._options.columns else self._size)
         for row, cells in rows:
-            spare = len(cells) - width if self._is_sure_of_width else 0
-            if spare > 0 or (spare and self._delimiter == " "):
-                advice = "quote any text with a delimiter in it"
-                raise ValueError(f"row {row}: it has {len(cells)} cells, not {width}: {advice}")
+            if width and len(cells) != width:
+                # A lone cell is more likely a note. Between spaces, a missing one leaves no trace.
+                is_short = len(cells) == 1 or (self._delimiter == " " and len(cells) < width)
+                if is_short or len(trimmed(cells)) > width:
+                    advice = "delete it, if it is a note" if is_short else "quote any text in it"
+                    count = f"{len(cells)} cell" + "s" * (len(cells) > 1)
+                    raise ValueError(f"row {row}: it has {count}, not {width}: {advice}")
             yield row, cells + [""] * (self._width - len(cells))
 
     def _survey(self) -> int:
@@ -140,8 +152,8 @@ class Table:
                 field.values([row[i] for row in rows for i in places], labels, self._mark)
             )
         for cells in rows if self._has_numbers else ():
-            if not any(field.knows(cells[0]) for field in self._fields):
-                refuse_total([cell.strip() for cell in cells])
+            if not any(field.knows(next(filter(None, cells), "")) for field in self._fields):
+                refuse_total(trimmed(cells))
         return columns
 
     def _blame_a_row(self, rows: list[Row]) -> None:
