@@ -247,3 +247,19 @@ MISTAKES = [
 def test_mistakes_are_named(mistake, message):
     with pytest.raises((TypeError, ValueError), match=message):
         mistake()
+
+
+class Block(L.Layer):
+    def __init__(self, **common):
+        super().__init__(**common)
+        self.attention = L.multi_head_attention(2, 3)
+
+    def call(self, x):
+        return self.attention(x, x, attention_mask=np.tri(5, k=-1))
+
+
+def test_what_keras_did_within_a_users_layer_is_saved(tmp_path):
+    model = tf.sequential([tf.input([5, 4]), block := Block()])
+    block.attention.zero_masked_rows = False  # as loading a file from Keras leaves it
+    model.save(tmp_path)
+    assert_close(tf.load_model(tmp_path, custom_objects={"Block": Block})(X), model(X))

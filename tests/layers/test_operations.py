@@ -195,3 +195,22 @@ def test_a_users_layer_may_have_the_name_of_one_of_ours(tmp_path):
     with pytest.raises(ValueError, match="unknown class 'custom>Attention'"):
         tf.load_model(tmp_path)
     assert tf.load_model(tmp_path, {"Attention": Attention}).predict([[2]]).item() == 4
+
+
+@pytest.mark.parametrize(
+    ("f", "ignores_padding"),
+    [
+        (lambda x, y: x + y, True),
+        (lambda x, y: 2 * tf.gelu(y) - tf.maximum(x, 0) / (x.square() + 1), True),
+        (lambda x, y: tf.ones([3]) + x, True),
+        (lambda x, y: x[:, ::-1], False),  # where the mask would mark the wrong steps
+    ],
+)
+def test_elementwise_ops_hand_on_a_mask(f, ignores_padding, tmp_path):
+    ids = tf.input([None], dtype="int32")
+    x = tf.layers.embedding(9, 3, mask_zero=True)(ids)
+    y = tf.layers.multi_head_attention(1, 2)(x, x)
+    model = tf.model(ids, tf.layers.global_average_pooling1d()(f(x, y)))
+    model.save(tmp_path)
+    for each in (model, tf.load_model(tmp_path)):
+        assert np.allclose(each([[5, 7, 0, 0]]), each([[5, 7]]), atol=1e-6) == ignores_padding

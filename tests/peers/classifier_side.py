@@ -26,7 +26,7 @@ def classifier(keras, has_masks):
         vocabulary=adapted.get_vocabulary(), output_sequence_length=LENGTH
     )(text)
     x = layers.Embedding(12, WIDTH, mask_zero=has_masks)(ids)
-    if not has_masks:  # as ops, which would drop a mask
+    if not has_masks:
         x = x * WIDTH**0.5 + np.sin(np.outer(range(LENGTH), 0.5 ** np.arange(WIDTH)), dtype="f")
     visible = None if has_masks else ops.expand_dims(ops.not_equal(ids, 0), 1)
     for _ in range(2):

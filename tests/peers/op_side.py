@@ -15,7 +15,7 @@ from tests.peers.recipes import as_list
 
 def convert(keras, case, folder):
     if keras.__name__ == "keras":
-        names = {"ops": keras.ops}
+        names = {"ops": keras.ops, "layers": keras.layers}
     else:
         names = {"tf": importlib.import_module("tensorflow")}
     x = keras.Input([4, 3])

@@ -58,6 +58,7 @@ KERAS3 = [
     "ops.pad(x, [(0, 0), (1, 2), (0, 0)], 'reflect')", "ops.roll(x, 1, axis=1)", "ops.triu(x, 1)",
     "ops.gelu(x, approximate=False)", "ops.elu(x, 0.5)", "ops.leaky_relu(x, 0.1)",
     "ops.one_hot(ops.argmax(x, axis=1), 4, axis=1)", "ops.normalize(x, axis=1, order=1)",
+    "layers.GlobalAveragePooling1D()(layers.Masking()(x * ops.relu(x[..., :1])) + 1)",
     "x + np.arange(3.0)", "ops.divide(x, 3)",
 ]  # fmt: skip
 KERAS2 = [

@@ -35,6 +35,7 @@ class KerasOp:
             outputs[0] = outputs[0].clone()
         layer = outputs[0]._connection.layer
         layer.name, layer._was_named_here = self.name, False
+        layer.keep_mask = False  # in Keras, every op drops it
         return outputs
 
 

@@ -22,6 +22,7 @@ from minitf.io.layered.matching import fitted
 from minitf.io.layered.progress import progress_of, restore_progress
 from minitf.layers.base.layer import Layer
 from minitf.layers.base.weights import Weighted
+from minitf.layers.catalog.attention import Attending
 from minitf.layers.models.network import InputLayer, Network
 from minitf.layers.operations.layer import Operation
 from minitf.ops.shape.creation import zeros
@@ -94,6 +95,9 @@ def write_ledger(
             label: {"trainable": part.trainable} | (progress_of(part) if with_progress else {})
             for label, part in parts.items()
         }
+        for label, part in parts.items():
+            if isinstance(part, Attending):  # set by loading from Keras, even within a user's layer
+                states[label]["zero_masked_rows"] = part.zero_masked_rows
         name = names.get(layer, layer.name)
         ledger.append({"number": number, "name": name, "weights": weights, "parts": states})
     for entry, layer in zip(ledger, originals.values()):
@@ -132,6 +136,8 @@ def apply_ledger(
             if label in parts:  # the code of a user's layer may have changed since
                 parts[label]._trainable = field(state, "trainable", bool, owner)
                 restore_progress(parts[label], state)
+                if isinstance(part := parts[label], Attending) and "zero_masked_rows" in state:
+                    part.zero_masked_rows = field(state, "zero_masked_rows", bool, owner)
     for number, layer in made.items():
         if isinstance(layer, Operation):
             records = expect(entries[number].get("reads", []), list, owner)

@@ -15,6 +15,7 @@ from minitf.layers.base.symbolic import Connection, PartialShape, SymbolicTensor
 from minitf.layers.catalog.merging import Merge
 from minitf.layers.catalog.recurrent import Recurrent
 from minitf.layers.models.network import Network
+from minitf.layers.operations.layer import Operation
 
 # Our layers of these classes hand on a mask, and those of TensorFlow.js do not.
 _DROP_THERE = (
@@ -157,6 +158,8 @@ def _handed_on(layer: Any, x: MaskedTensor) -> tuple[Mask | None, Mask | None]:
         return (here, x.there) if recurrent.return_sequences else (None, None)
     if isinstance(layer, layers.Attention):
         return x.here, None
+    if isinstance(layer, Operation):
+        return x.here if layer.keep_mask else None, None
     if type(layer).compute_mask is not Layer.compute_mask:  # a rule of the user's own
         made = _unlike_any(x.shape[:-1])
         return made, made

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import functools
 import importlib
+import operator
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Self
 
@@ -15,6 +17,7 @@ from minitf.core.errors import describe
 from minitf.core.tensor import Tensor
 from minitf.core.variable import Variable
 from minitf.layers.base.layer import Layer
+from minitf.layers.base.shapes import sizes_agree
 from minitf.layers.base.symbolic import SymbolicTensor, TensorType, as_list, one_or_list
 from minitf.layers.operations.arguments import Operand, deserialize, items_in, map_items, serialize
 from minitf.layers.operations.inference import infer
@@ -23,6 +26,11 @@ from minitf.support import dispatch
 
 _NAMESPACES = (
     "fused", "image", "linalg", "losses", "math", "signal", "sparse", "spectral", "string",
+)  # fmt: skip
+# The modules whose ops go element by element, and so leave each step of a sequence where it is.
+_ELEMENTWISE = (
+    "math.arithmetic", "math.casting", "math.comparison", "math.rounding", "math.unary",
+    "methods.operators", "nn.activations", "nn.dropout",
 )  # fmt: skip
 
 
@@ -42,7 +50,10 @@ def find_op(name: Any) -> Callable[..., Any]:
 
 
 class Operation(Layer):
-    """One call of an op. Each `Operand` among its arguments is an input, or one of `variables`."""
+    """One call of an op. Each `Operand` among its arguments is an input, or one of `variables`.
+
+    With `keep_mask`, an elementwise op hands on its inputs' masks, as the layer `Add` does.
+    """
 
     _not_parts = Layer._not_parts | {"_arguments"}
     _not_settings = frozenset({"op", "variables"})
@@ -53,9 +64,11 @@ class Operation(Layer):
         args: Sequence[Any],
         keywords: Mapping[str, Any] | None = None,
         variables: Sequence[Tensor] = (),
+        keep_mask: bool = True,
         **common: Any,
     ) -> None:
-        find_op(op)
+        is_elementwise = find_op(op).__module__.endswith(_ELEMENTWISE) and "matmul" not in op
+        self.keep_mask = bool(keep_mask) and is_elementwise
         self.op, self._arguments = op, (list(args), dict(keywords or {}))
         super().__init__(**common)
         self.variables = list(variables)
@@ -74,6 +87,19 @@ class Operation(Layer):
         ]
         result = self._run_op(inputs)
         return result if type(result) is Tensor else items_in(result)
+
+    def compute_mask(self, x: Any, mask: Any) -> Tensor | None:
+        if mask is None or not self.keep_mask:
+            return None
+        found = [
+            each
+            for each, masked in zip(as_list(mask), as_list(x))
+            if each is not None
+            and masked.rank == len(self._result.shape)  # else its steps are broadcast elsewhere
+            and sizes_agree(each.shape, self._result.shape[: each.rank])
+        ]
+        alike = [each for each in found if each.rank == found[0].rank]
+        return functools.reduce(operator.and_, alike) if alike else None
 
     def _run_op(self, inputs: list[Tensor]) -> Any:
         operands = dict(enumerate(inputs + self.variables))
@@ -100,6 +126,7 @@ class Operation(Layer):
             "name": self.name,
             "trainable": self.trainable,
             "op": self.op,
+            "keep_mask": self.keep_mask,
             "args": serialize(args),
             "keywords": {name: serialize(value) for name, value in keywords.items()},
             "variables": [[str(v.dtype), list(v.shape)] for v in self.variables],
