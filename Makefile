@@ -3,7 +3,7 @@ BIN := .venv/bin
 KERNELS := $(wildcard minitf/*.pyx minitf/kernels/*)
 SANITIZED := build/sanitize
 
-.PHONY: demo test tutorials notebooks lessons marks peers sanitize pyodide lint docs bench dist installs clean
+.PHONY: demo test tutorials notebooks lessons marks peers examples sanitize pyodide lint docs bench dist installs clean
 
 demo: .venv/has-minitf
 	$(BIN)/python -m minitf demo
@@ -11,7 +11,7 @@ demo: .venv/has-minitf
 # The test processes share the cores, so each gets one thread. Tests of threads ask for more.
 test: .venv/has-minitf .venv/has-test
 	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -q -n auto --maxprocesses 4 --dist loadfile \
-		--ignore tests/peers
+		--ignore tests/peers --ignore tests/examples
 
 # Jupyter refuses to run as root, as in a container, unless it is told to.
 # LAB holds any other options for it, such as LAB=--no-browser.
@@ -35,6 +35,10 @@ marks: .venv/has-minitf .venv/has-tutorials
 # Comparisons with real TensorFlow.js, TensorFlow, Keras and PyTorch. Needs Node and npm.
 peers: .venv/has-minitf .venv/has-test .venv/has-peers tests/peers/node_modules/.installed
 	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -q -n 2 --dist loadfile tests/peers
+
+# The programs in examples/, run small. One downloads DistilGPT2, which is 353 MB.
+examples: .venv/has-minitf .venv/has-test .venv/has-peers .venv/has-examples
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -q -n 2 --dist loadfile tests/examples
 
 # The kernel tests, on a copy of the package that is built with bounds checks, ASan and UBSan.
 # Python itself is built without ASan, so the library has to be loaded first.
@@ -71,8 +75,9 @@ lint: .venv/has-minitf .venv/has-lint .venv/has-tutorials
 docs: .venv/has-minitf .venv/has-docs
 	$(BIN)/sphinx-build -q -W --keep-going docs docs/_build/html
 
-bench: .venv/has-minitf .venv/has-bench
+bench: .venv/has-minitf .venv/has-bench .venv/has-examples
 	$(BIN)/python -m benchmarks
+	$(BIN)/python -m benchmarks.generation
 
 # Each wheel is built from the sdist, so nothing that lies about in this folder can get into it.
 # auditwheel, which needs Linux and patchelf, copies OpenMP's library into the compiled one.
