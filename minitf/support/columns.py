@@ -159,4 +159,5 @@ def _row(values: Array, place: Any) -> str:
 
 def _cell(values: Array, place: Any) -> str:
     value = values.item(place)
-    return f"{_row(values, place)} is the {type(value).__name__} {clipped(repr(value), 50)}"
+    shown = clipped(repr(value) if isinstance(value, str) else str(value), 50)
+    return f"{_row(values, place)} is the {type(value).__name__} {shown}"

@@ -68,13 +68,33 @@ def test_the_kind_of_a_column_can_be_chosen():
     assert layers.feature_space({"id": list("abcdef")}, max_tokens=3).output.shape == (None, 3)
 
 
+@pytest.mark.parametrize("values", [[1_700_000_001, 1_700_000_003], [1e-9, 3e-9], [0, 1e30]])
+def test_numbers_of_any_scale_are_normalized(values, tmp_path):
+    frame = pd.DataFrame({"time": values, "other": [1, 3]})
+    tf.sequential([layers.feature_space(frame)]).save(tmp_path)
+    y = tf.load_model(tmp_path).predict(frame)
+    np.testing.assert_allclose(y.numpy(), np.float32([[-1, -1], [1, 1]]), 1e-6, strict=True)
+
+
+def test_a_subclass_gives_its_frame_to_the_feature_space_within(people):
+    class Doubled(tf.Model):
+        def __init__(self):
+            super().__init__()
+            self.space = layers.feature_space(people)
+
+        def call(self, x):
+            return self.space(x) * 2
+
+    assert (Doubled().predict(people) / 2).array() == ENCODED
+
+
 def test_inputs_named_for_columns_take_the_frame(people):
     inputs = {"age": tf.input([1]), "city": tf.input([1], dtype="string")}
     city = layers.string_lookup(vocabulary=["Oslo", ""], output_mode="one_hot")(inputs["city"])
     model = tf.model(inputs, layers.concatenate()([inputs["age"], city]))
     assert model(people).array()[:2] == [[20, 0, 1, 0], [40, 0, 0, 1]]
     assert model.predict(people.assign(city=np.nan)).array()[0] == [20, 0, 0, 1]
-    assert model.predict({"age": [1], "city": [None]}).array() == [[1, 0, 0, 1]]
+    assert model.predict({"age": 1, "city": None}).array() == [[1, 0, 0, 1]]
     with pytest.raises(ValueError, match="there is no column 'city' among 'age'"):
         model.predict(people[["age"]])
 
@@ -104,8 +124,9 @@ UNUSABLE = {
 def test_an_unusable_column_is_named(people, message):
     spoilt = people.assign(age=UNUSABLE[message])
     for use in (layers.feature_space, layers.feature_space(people).predict):
-        with pytest.raises((TypeError, ValueError), match=f"column 'age' {message}"):
-            use(spoilt)
+        for data in (spoilt, dict(spoilt)):
+            with pytest.raises((TypeError, ValueError), match=f"column 'age' {message}"):
+                use(data)
 
 
 def test_codes_that_were_read_as_numbers_are_refused(people):

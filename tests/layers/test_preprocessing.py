@@ -101,7 +101,7 @@ def assert_gives(y, expected):
 
 
 @pytest.mark.parametrize("label", CASES)
-def test_a_layer_gives_its_values_however_it_is_run_or_kept(label, tmp_path):
+def test_a_layer_gives_its_values_however_it_is_run_or_kept(label, tmp_path, backend):
     make, x, expected = CASES[label]
     model = model_of(layer := make(), x)
     assert_gives(y := layer(x), expected)
@@ -283,6 +283,11 @@ def test_a_user_s_way_of_splitting_is_saved_by_name(tmp_path):
     assert tf.load_model(tmp_path, {"at_bars": at_bars}).predict(["c|a b"]).array() == [[2, 3]]
     with pytest.raises(ValueError, match="at_bars"):
         tf.load_model(tmp_path)
+
+
+def test_tensorflow_js_is_kept_from_running_its_own_category_encoding(tmp_path):
+    model_of(layers.category_encoding(3), [[0]]).save(tmp_path)
+    assert '"minitf>CategoryEncoding"' in (tmp_path / "model.json").read_text()
 
 
 def test_quantizing_spares_the_statistics(tmp_path):

@@ -51,9 +51,10 @@ def table_model(keras, is_given):
     if is_given:
         city = layers.StringLookup(vocabulary=city.get_vocabulary(), num_oov_indices=2)
     words = {"vocabulary": ["film", "good", "good film"], "ngrams": (1, 2)}
-    weighted = layers.TextVectorization(
-        **words, standardize=None, output_mode="tf_idf", idf_weights=[1.0, 2.0, 4.0]
-    )
+    mode = {"output_mode": "tf_idf", "idf_weights": [1.0, 2.0, 4.0]}
+    if keras.__name__ == "tf_keras":  # whose file would repeat those as a weight of no layer
+        mode = {"output_mode": "count"}
+    weighted = layers.TextVectorization(**words, standardize=None, **mode)
     embedded = layers.Embedding(5, 3, mask_zero=True)(
         layers.TextVectorization(**words, output_sequence_length=6)(x["note"])
     )

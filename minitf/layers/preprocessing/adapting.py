@@ -24,7 +24,8 @@ def batches_of(data: Any) -> Iterator[Any]:
         must = "be an array, a Series, a list, or an iterable of batches"
         raise bad_argument("adapt", "data", must, describe(data), TypeError)
     is_empty = True
-    for batch in [data] if _is_whole(data) else data:
+    batches: Iterable[Any] = [data] if _is_whole(data) else data
+    for batch in batches:
         for rows in _in_slices(batch[0] if _is_labelled(batch) else batch):
             is_empty = False
             yield rows

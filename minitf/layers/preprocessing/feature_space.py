@@ -5,6 +5,9 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+
+from minitf.backends.interface import Array
 from minitf.core.arguments import as_choice
 from minitf.core.errors import bad_argument, describe
 from minitf.layers.base.naming import default_name
@@ -12,6 +15,7 @@ from minitf.layers.base.symbolic import SymbolicTensor
 from minitf.layers.catalog.merging import Concatenate
 from minitf.layers.models.model import Model
 from minitf.layers.models.network import input
+from minitf.layers.preprocessing.indexing import Indexing
 from minitf.layers.preprocessing.lookup import IntegerLookup, StringLookup
 from minitf.layers.preprocessing.normalization import Normalization
 from minitf.layers.preprocessing.text import TextVectorization
@@ -88,15 +92,13 @@ def _encoded(
     values = as_texts(column, label) if is_text else as_numbers(column, label, whole=is_whole)
     if values.ndim != 1 or not values.size:
         raise ValueError(f"it must hold one value for each row, but has shape {values.shape}")
-    layer: Any
-    if kind in ("float", "float_normalized"):
-        x, floats = input([1], name=title), values.astype("float64")
-        if kind == "float":
-            return x, x
-        # A column that never varied is only shifted: any other value would become enormous.
-        variance = floats.var() if floats.min() < floats.max() else 1
-        layer = Normalization(None, floats.mean(), variance, name=f"{title}_normalized")
-        return x, layer(x)
+    if values.dtype.kind == "c":
+        raise ValueError("it must hold real numbers, but they are complex")
+    if kind == "float_normalized":
+        return _normalized(values.astype(np.float64), title)
+    if kind == "float":
+        return (x := input([1], name=title)), x
+    layer: Indexing
     if kind == "text":
         layer = TextVectorization(max_tokens, output_mode="multi_hot", name=f"{title}_words")
     else:
@@ -105,3 +107,18 @@ def _encoded(
     layer.adapt(values)
     x = input([1], name=title, dtype=layer.dtype)
     return x, layer(x)
+
+
+def _normalized(values: Array, title: str) -> tuple[SymbolicTensor, SymbolicTensor]:
+    with np.errstate(over="ignore"):
+        mean, deviation = float(values.mean()), float(values.std())
+    if values.min() == values.max():
+        deviation = 1  # it is only shifted, or any other value would become enormous
+    if max(abs(mean) * 1e-4, 1e-6) < deviation < 1e18:
+        x = input([1], name=title)
+        return x, Normalization(None, mean, deviation**2, name=f"{title}_normalized")(x)
+    if not 0 < deviation < np.inf:
+        raise ValueError("its numbers are too large or too small to normalize")
+    # In float32, the likes of timestamps would all round to a few values before they were shifted.
+    wide: Any = input([1], name=title, dtype="float64")
+    return wide, ((wide.cast("float64") - mean) / deviation).cast("float32")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import collections
 import itertools
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, KeysView, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -112,7 +112,9 @@ class Indexing(Layer):
         if isinstance(vocabulary, os.PathLike):
             lines = Path(vocabulary).read_text("utf-8-sig").removesuffix("\n").split("\n")
             vocabulary = [type(self._reserved.oov_token)(line) for line in lines]
-        tokens = None if isinstance(vocabulary, str | None) else self._as_tokens(vocabulary)
+        if isinstance(vocabulary, Iterator | KeysView):
+            vocabulary = list(vocabulary)
+        tokens = None if isinstance(vocabulary, str | set | None) else self._as_tokens(vocabulary)
         if tokens is None or tokens.rank != 1 or not tokens.size:
             must = "be a list of one or more tokens, or a pathlib.Path"
             raise bad_argument("set_vocabulary", "vocabulary", must, describe(vocabulary))

@@ -109,7 +109,8 @@ class TextVectorization(Indexing):
     def _as_tokens(self, data: Any) -> Tensor:
         return as_text_tensor(data, self.name)
 
-    _as_input = _as_tokens
+    def _as_input(self, x: Any) -> Tensor:
+        return self._as_tokens(x)
 
     def _documents(self, batch: Any) -> list[Sequence[str]]:
         x = self._as_tokens(batch)

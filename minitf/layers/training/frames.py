@@ -26,11 +26,12 @@ from minitf.support.columns import (
 )
 
 INPUT_COLUMNS, LABEL_COLUMNS = "columns", "labelColumns"  # the keys in the metadata
+_CELL = str | int | float | np.generic | None
 
 
 def remember_inputs(model: Any, x: Any) -> None:
     """Note the names of the columns in `x`, unless the inputs have those names already."""
-    if INPUT_COLUMNS in model.metadata or _has_column_for_each(model, x):
+    if INPUT_COLUMNS in model.metadata or _inputs_named_in(model, x):
         return
     if is_series(x) and isinstance(x.name, str) and _takes_text(model):
         x = x.to_frame()
@@ -52,11 +53,11 @@ def inputs_from(model: Any, x: Any) -> Any:
     if type(x) is Tensor or (type(x) is list and x and type(x[0]) is type(x[-1]) is Tensor):
         return x
     names = [declared.name for declared in model.inputs]
-    if _has_column_for_each(model, x):
-        # A dict of numbers may be meant for a layer that fills in the missing ones.
-        allow_nan = isinstance(x, Mapping) and not _takes_text(model)
-        x = [_for_column(*pair, allow_nan) for pair in zip(_by_name(x, names), model.inputs)]
-        return one_or_list(x)
+    if inputs := _inputs_named_in(model, x):
+        # A dict may be meant for a layer that fills in missing numbers, which none of ours does.
+        allow_nan = isinstance(x, Mapping) and not any(hasattr(p, "adapt") for p in model._family())
+        columns = _by_name(x, [declared.name for declared in inputs])
+        return one_or_list([_for_column(*pair, allow_nan) for pair in zip(columns, inputs)])
     x = _in_known_order(model.metadata, INPUT_COLUMNS, x, names)
     if not model.inputs:
         return _as_array(x, "x", _takes_text(model)) if _is_table(x) else x
@@ -76,15 +77,20 @@ def _takes_one_value(declared: SymbolicTensor) -> bool:
     return bool(declared.shape) and declared.shape[1:] in ((), (1,))
 
 
-def _has_column_for_each(model: Any, x: Any) -> bool:
-    """Whether `x` is a table in which each input is to find the column of its own name."""
-    inputs = model.inputs
-    if isinstance(x, Mapping):
-        return bool(inputs) and not any(map(is_frame, x.values()))
-    if not (is_frame(x) and inputs and all(map(_takes_one_value, inputs))):
-        return False
-    is_named = len(inputs) > 1 or inputs[0].name in (_column_names(x) or ())
-    return is_named and not model.metadata.get(INPUT_COLUMNS)
+def _inputs_named_in(model: Any, x: Any) -> list[SymbolicTensor]:
+    """The inputs, if `x` is a table in which each is to find the column of its own name."""
+    is_dict = isinstance(x, Mapping) and not any(map(is_frame, x.values()))
+    if not is_dict and (not is_frame(x) or model.metadata.get(INPUT_COLUMNS)):
+        return []
+    present = {*map(str, x if is_dict else x.columns)}
+    inputs: list[SymbolicTensor] = model.inputs
+    if not inputs:  # a subclass has none, but may hold a model that has, such as a `feature_space`
+        inner = (getattr(part, "inputs", []) for part in model._family())
+        inputs = next((xs for xs in inner if xs and present >= {each.name for each in xs}), [])
+    if is_dict or not inputs:
+        return inputs
+    is_named = len(inputs) > 1 or inputs[0].name in present
+    return inputs if is_named and all(map(_takes_one_value, inputs)) else []
 
 
 def _by_name(table: Any, names: list[str]) -> list[Any]:
@@ -101,6 +107,8 @@ def _for_column(column: Any, declared: SymbolicTensor, allow_nan: bool) -> Any:
     """A column of a frame or of a dict. One that is not flat is left for the model to check."""
     if isinstance(column, Tensor):
         return _one_each(column, declared)
+    if isinstance(column, _CELL):  # a dict of one example
+        column = [column]
     if not (is_series(column) or _is_flat(column)):
         return _for_input(column, declared)
     label, is_whole = label_of(column, f"column {declared.name!r}"), declared.dtype in INTEGERS
@@ -143,7 +151,7 @@ def _is_table(data: Any) -> bool:
 
 def _is_flat(data: Any) -> bool:
     if isinstance(data, list | tuple):
-        return bool(data) and isinstance(data[0], str | int | float | np.generic | None)
+        return bool(data) and isinstance(data[0], _CELL)
     return isinstance(data, np.ndarray) and data.ndim == 1
 
 
