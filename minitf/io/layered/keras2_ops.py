@@ -23,7 +23,7 @@ _NAMESAKES = """
     cast concat expand_dims math.abs math.add math.ceil math.cos math.cosh math.divide
     math.divide_no_nan math.equal math.erf math.exp math.expm1 math.floor math.greater
     math.greater_equal math.is_finite math.is_inf math.is_nan math.less math.less_equal math.log
-    math.log1p math.log_sigmoid math.logical_and math.logical_not math.logical_or math.logical_xor
+    math.log1p math.log_sigmoid math.logical_and math.logical_not math.logical_or
     math.maximum math.minimum math.multiply math.negative math.not_equal math.reciprocal
     math.reduce_all math.reduce_any math.reduce_logsumexp math.reduce_max math.reduce_mean
     math.reduce_min math.reduce_prod math.reduce_std math.reduce_sum math.round math.rsqrt
