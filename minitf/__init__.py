@@ -116,7 +116,7 @@ if _typing.TYPE_CHECKING:
     from minitf import string as string
     from minitf import train as train
     from minitf.codegen.exporting import export as export
-    from minitf.io.graph.graph_model import GraphModel as GraphModel
+    from minitf.io.graph_model import GraphModel as GraphModel
     from minitf.io.loading import load_graph_model as load_graph_model
     from minitf.io.loading import load_layers_model as load_layers_model
     from minitf.io.loading import load_model as load_model
@@ -178,7 +178,7 @@ _lazy.load_on_first_use(
         "load_model": "minitf.io.loading",
         "load_layers_model": "minitf.io.loading",
         "load_graph_model": "minitf.io.loading",
-        "GraphModel": "minitf.io.graph.graph_model",
+        "GraphModel": "minitf.io.graph_model",
         "jit": "minitf.program.jit",
         "vmap": "minitf.program.vmap",
         "jacobian": "minitf.program.jacobians",

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from minitf.io.graph.attributes import PartialShape, fits
+from minitf.io.graph.graph import PartialShape, fits
 
 Array: TypeAlias = NDArray[Any]
 

@@ -23,7 +23,7 @@ from minitf.core.errors import bad_argument
 from minitf.core.scopes import pause_recording
 from minitf.core.tensor import Tensor
 from minitf.io.graph.feeding import as_input, by_name
-from minitf.io.graph.graph_model import GraphModel
+from minitf.io.graph_model import GraphModel
 from minitf.io.metadata import labels_of
 from minitf.layers.base.layer import Layer
 from minitf.layers.base.symbolic import one_or_list

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from minitf.core.errors import bad_argument, describe
@@ -15,7 +16,7 @@ from minitf.ops.random.sampling import side_stream
 from minitf.runtime.paths import PathLike, as_path
 
 if TYPE_CHECKING:
-    from minitf.io.graph.graph_model import GraphModel
+    from minitf.io.graph_model import GraphModel
     from minitf.layers.models.model import Model
 
 
@@ -69,7 +70,9 @@ def _load(op: str, path: PathLike, custom_objects: Any, wanted: str | None) -> A
     if not isinstance(custom, Mapping) or not all(map(callable, custom.values())):
         must = "map names to classes and functions"
         raise bad_argument(op, "custom_objects", must, describe(custom), TypeError)
-    with opened(as_path(path, "path", op), MODEL_FILE) as source, pause_recording(), side_stream():
+    if (file := as_path(path, "path", op)).suffix.lower() == ".onnx":
+        return _load_onnx(file, wanted)
+    with opened(file, MODEL_FILE) as source, pause_recording(), side_stream():
         with blaming(source.label):
             document, weights = read(source)
             topology = field(document, "modelTopology", dict, "a model")
@@ -78,7 +81,7 @@ def _load(op: str, path: PathLike, custom_objects: Any, wanted: str | None) -> A
                 raise ValueError(f"it is a {kind} model, so open it with load_model")
             model: Any
             if kind == "graph":  # each kind is slow to import, so only one is
-                from minitf.io.graph.graph_model import GraphModel
+                from minitf.io.graph_model import GraphModel
 
                 model = GraphModel(document, weights.model)
             else:
@@ -88,4 +91,17 @@ def _load(op: str, path: PathLike, custom_objects: Any, wanted: str | None) -> A
         metadata = metadata_beside(source, document)
     own = document.get("userDefinedMetadata")
     model.metadata = metadata | (own if isinstance(own, dict) else {})
+    return model
+
+
+def _load_onnx(file: Path, wanted: str | None) -> GraphModel:
+    from minitf.io.graph_model import GraphModel
+    from minitf.io.onnx.reading import read_onnx
+
+    with blaming(str(file)), pause_recording():
+        if wanted == "layers":
+            raise ValueError("it is a graph model, so open it with load_model")
+        graph, metadata = read_onnx(file)
+        model = GraphModel._of(graph)
+    model.metadata = dict(metadata)
     return model

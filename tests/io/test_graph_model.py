@@ -176,7 +176,7 @@ def test_summary(capsys):
         (lambda m: m({}), ValueError, r"not given: \['x'\]"),
         (lambda m: m({"z": X}), ValueError, "'z', which is not in the graph"),
         (lambda m: m({"x": X, "x:0": X}), ValueError, "once each"),
-        (lambda m: m.execute(X, "h:1"), ValueError, "output 1 of 'h'"),
+        (lambda m: m.execute(X, "h:1"), ValueError, "'h:1', which is not in"),
         (lambda m: m.execute(X, 3), TypeError, "list of names"),
         (lambda m: m({"x": X, "w": np.ones((3, 3))}), ValueError, r"node 'h' \(MatMul\)"),
     ],

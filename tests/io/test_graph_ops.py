@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import minitf as tf
-from minitf.io.graph.table import FAMILIES, OPS
+from minitf.io.tensorflow.table import FAMILIES, OPS
 from tests.io.graph_building import graph, node, signature, tensor
 from tests.io.graph_cases import CASES, Int64
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import minitf as tf
-from minitf.io.graph.table import OPS
+from minitf.io.tensorflow.table import OPS
 from tests.peers.graph_arrays import from_json, to_json
 from tests.peers.graph_cases import CASES
 from tests.peers.running import require, run_peer

@@ -149,6 +149,20 @@ def inner_path(name: str) -> PurePosixPath:
     return path
 
 
+def file_beside(main: Path, name: str) -> Path:
+    """The file that `main` names, which must be within its folder.
+
+    A download cache may link to `main` and the files beside it, which then share a folder.
+    """
+    place = Path(os.path.realpath(main.parent / inner_path(name)))
+    is_inside = place.is_relative_to(os.path.realpath(main.parent))
+    if not is_inside and place.parent != Path(os.path.realpath(main)).parent:
+        raise ValueError(f"{name!r} is a link that leads outside the model's folder")
+    if not place.is_file():  # reading a pipe would never end
+        raise FileNotFoundError(f"{main}: the file {name!r} is missing")
+    return place
+
+
 @contextlib.contextmanager
 def opened(path: Path, *mains: str) -> Iterator[FileSource]:
     """The source for a JSON file, or for a folder or zip that holds one of `mains`."""

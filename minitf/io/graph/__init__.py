@@ -1,5 +1,5 @@
-"""Graph models: frozen TensorFlow graphs, as the TensorFlow.js converter writes them.
+"""The runner of graph models, which knows nothing of their formats.
 
-`nodes` checks each node against the `table` of ops, whose rows are in the files named `*_ops`.
-A `schedule` runs the nodes in order, and `graph_model` feeds it and compiles it.
+A format's reader makes a `Graph`: nodes that read and write values by name. A `schedule` runs the
+nodes that some outputs need. The body of a loop or a branch is a schedule too.
 """

@@ -9,8 +9,7 @@ from minitf.core.convert import as_tensor
 from minitf.core.dtypes import FLOATS, WHOLE
 from minitf.core.errors import bad_argument, describe
 from minitf.core.tensor import Tensor
-from minitf.io.graph.attributes import fits
-from minitf.io.graph.signature import TensorInfo
+from minitf.io.graph.graph import TensorInfo, fits
 
 
 def by_name(x: Any, inputs: list[TensorInfo], op: str, argument: str = "x") -> Mapping[str, Any]:

@@ -18,7 +18,7 @@ from minitf.core.convert import from_array
 from minitf.core.tensor import Tensor
 from minitf.io.files import limits
 from minitf.io.files.documents import blaming, expect, field, parse
-from minitf.io.files.sources import Folder, inner_path
+from minitf.io.files.sources import Folder, file_beside
 from minitf.io.safetensors.dtypes import STORED_TYPES, item_bytes
 from minitf.io.safetensors.header import LENGTH_BYTES, begins_like_header, read_header
 
@@ -129,16 +129,5 @@ def _read_index(path: Path) -> dict[str, Path]:
         index = parse(source.read_text(source.main), unique_keys=True)
         files = field(index, "weight_map", dict, "the index")
         names = dict.fromkeys(expect(name, str, "the name of a shard") for name in files.values())
-        places = {name: _shard_beside(path, name) for name in names}
+        places = {name: file_beside(path, name) for name in names}
         return {tensor: places[name] for tensor, name in files.items()}
-
-
-def _shard_beside(index: Path, name: str) -> Path:
-    """A download cache may link to the index and its shards, which then share another folder."""
-    place = Path(os.path.realpath(index.parent / inner_path(name)))
-    is_inside = place.is_relative_to(os.path.realpath(index.parent))
-    if not is_inside and place.parent != Path(os.path.realpath(index)).parent:
-        raise ValueError(f"{name!r} is a link that leads outside the model's folder")
-    if not place.is_file():  # reading a pipe would never end
-        raise FileNotFoundError(f"{index}: the file {name!r} is missing")
-    return place

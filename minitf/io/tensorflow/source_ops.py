@@ -14,7 +14,7 @@ from minitf.core import gradients
 from minitf.core.arguments import as_int
 from minitf.core.convert import from_array
 from minitf.core.tensor import Tensor
-from minitf.io.graph.attributes import (
+from minitf.io.tensorflow.attributes import (
     DTYPE,
     FLAG,
     FLOAT,
@@ -24,8 +24,8 @@ from minitf.io.graph.attributes import (
     TEXT,
     at_least,
 )
-from minitf.io.graph.number_types import widen
-from minitf.io.graph.op import Op, Settings, or_more
+from minitf.io.tensorflow.number_types import widen
+from minitf.io.tensorflow.op import Op, Settings, or_more
 from minitf.ops.allocation import allocating
 from minitf.ops.math import comparison, rounding
 from minitf.ops.nn import activations

@@ -1,6 +1,6 @@
 """Every op that a graph may use, by family. docs/graph-models.md lists the same table."""
 
-from minitf.io.graph import (
+from minitf.io.tensorflow import (
     array_ops,
     box_ops,
     data_ops,

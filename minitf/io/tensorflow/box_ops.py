@@ -14,9 +14,9 @@ from minitf.backends.numpy_arrays import as_array
 from minitf.core.convert import from_array
 from minitf.core.primitive import Primitive
 from minitf.core.tensor import Tensor
-from minitf.io.graph.attributes import FLAG
-from minitf.io.graph.number_types import SHORT_FLOATS
-from minitf.io.graph.op import Op
+from minitf.io.tensorflow.attributes import FLAG
+from minitf.io.tensorflow.number_types import SHORT_FLOATS
+from minitf.io.tensorflow.op import Op
 from minitf.ops.image import boxes
 from minitf.ops.shape import constructors, padding
 

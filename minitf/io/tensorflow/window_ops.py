@@ -8,10 +8,10 @@ from typing import Any
 
 from minitf.core.dtypes import INTEGERS
 from minitf.core.tensor import Tensor
-from minitf.io.graph.attributes import FLAG, INTS, at_least, choice
-from minitf.io.graph.number_types import SHORT_INTEGERS, cast
-from minitf.io.graph.op import Op, Settings
-from minitf.io.graph.reduction_ops import nan_as_lowest
+from minitf.io.tensorflow.attributes import FLAG, INTS, at_least, choice
+from minitf.io.tensorflow.number_types import SHORT_INTEGERS, cast
+from minitf.io.tensorflow.op import Op, Settings
+from minitf.io.tensorflow.reduction_ops import nan_as_lowest
 from minitf.ops.math import comparison
 from minitf.ops.nn import convolution, pooling
 from minitf.ops.nn.window_geometry import DATA_FORMATS

@@ -4,19 +4,11 @@ from __future__ import annotations
 
 import reprlib
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
-from minitf.io.graph.attributes import PartialShape, to_dtype, to_shape
-from minitf.io.graph.nodes import GraphNode, check_output, parse_output
-
-
-class TensorInfo(NamedTuple):
-    """An input or an output of a graph model. None stands for what the file leaves open."""
-
-    name: str  # in the signature
-    shape: PartialShape
-    dtype: str | None
-    source: str  # in the graph: "node", or "node:1"
+from minitf.io.graph.graph import TensorInfo
+from minitf.io.tensorflow.attributes import to_dtype, to_shape
+from minitf.io.tensorflow.nodes import GraphNode, check_output, parse_output
 
 
 def read_signature(

@@ -6,8 +6,9 @@ import math
 from typing import Any
 
 from minitf.core.tensor import Tensor
-from minitf.io.graph import number_types
-from minitf.io.graph.attributes import (
+from minitf.io.graph.graph import fits
+from minitf.io.tensorflow import number_types
+from minitf.io.tensorflow.attributes import (
     FLAG,
     FLOAT,
     INT,
@@ -17,9 +18,8 @@ from minitf.io.graph.attributes import (
     PartialShape,
     at_least,
     choice,
-    fits,
 )
-from minitf.io.graph.op import Op, Settings, or_more
+from minitf.io.tensorflow.op import Op, Settings, or_more
 from minitf.ops.indexing import gathering, scattering, strided_slice
 from minitf.ops.math import comparison
 from minitf.ops.shape import blocks, creation, joining, padding, shapes, slicing

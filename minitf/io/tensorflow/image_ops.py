@@ -14,9 +14,9 @@ from minitf.backends.interface import Array
 from minitf.core.convert import from_array
 from minitf.core.dtypes import FLOATS
 from minitf.core.tensor import Tensor
-from minitf.io.graph.attributes import FLAG, FLOAT, choice
-from minitf.io.graph.math_ops import truncate
-from minitf.io.graph.op import Op, Settings
+from minitf.io.tensorflow.attributes import FLAG, FLOAT, choice
+from minitf.io.tensorflow.math_ops import truncate
+from minitf.io.tensorflow.op import Op, Settings
 from minitf.ops.allocation import allocating
 from minitf.ops.checks import of_rank, require_shape
 from minitf.ops.image import resizing

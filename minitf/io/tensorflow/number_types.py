@@ -10,7 +10,7 @@ import math
 from minitf.core.dtypes import FLOATS, INTEGERS
 from minitf.core.gradients import stop_gradient
 from minitf.core.tensor import Tensor
-from minitf.io.graph.attributes import to_dtype
+from minitf.io.tensorflow.attributes import to_dtype
 from minitf.ops.math.comparison import where
 
 COMPLEX = ("DT_COMPLEX64", "DT_COMPLEX128")

@@ -6,9 +6,9 @@ from collections.abc import Callable
 
 from minitf.core.dtypes import INTEGERS
 from minitf.core.tensor import Tensor
-from minitf.io.graph.attributes import FLAG, FLOAT, choice
-from minitf.io.graph.number_types import COMPLEX, SHORT_FLOATS
-from minitf.io.graph.op import Op, or_more
+from minitf.io.tensorflow.attributes import FLAG, FLOAT, choice
+from minitf.io.tensorflow.number_types import COMPLEX, SHORT_FLOATS
+from minitf.io.tensorflow.op import Op, or_more
 from minitf.ops.math import arithmetic, comparison, complex_numbers, rounding, unary
 from minitf.ops.nn import activations
 from minitf.ops.shape import constructors

@@ -9,9 +9,9 @@ from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 from minitf.core.tensor import Tensor
-from minitf.io.graph.attributes import fits
-from minitf.io.graph.op import Settings
-from minitf.io.graph.table import OPS
+from minitf.io.graph.graph import fits
+from minitf.io.tensorflow.op import Settings
+from minitf.io.tensorflow.table import OPS
 
 
 class NodeOutput(NamedTuple):
@@ -19,6 +19,10 @@ class NodeOutput(NamedTuple):
 
     node: str
     number: int
+
+    def __str__(self) -> str:
+        """Its name as a value of a `Graph`."""
+        return f"{self.node}:{self.number}" if self.number else self.node
 
 
 class GraphNode(NamedTuple):
@@ -64,7 +68,7 @@ def read_nodes(entries: Any, weights: Mapping[str, Tensor]) -> dict[str, GraphNo
                 raise ValueError("a node must be an object with a name")
             if name in nodes:
                 raise ValueError("two nodes have one name")
-            nodes[name] = _read_node(entry)
+            nodes[name] = read_node(entry)
             if nodes[name].op == "Const":
                 _check_weight(weights.get(name), nodes[name].settings["value"])
         except ValueError as error:
@@ -85,7 +89,7 @@ def read_nodes(entries: Any, weights: Mapping[str, Tensor]) -> dict[str, GraphNo
     return nodes
 
 
-def _read_node(entry: dict[str, Any]) -> GraphNode:
+def read_node(entry: dict[str, Any]) -> GraphNode:
     op, sources, attributes = entry.get("op"), entry.get("input", []), entry.get("attr", {})
     if not isinstance(op, str) or op not in OPS:
         raise ValueError(f"unsupported op {repr(op)[:80]}")

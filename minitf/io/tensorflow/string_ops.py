@@ -11,9 +11,9 @@ from minitf.backends.numpy_arrays import as_array
 from minitf.core.convert import from_array
 from minitf.core.primitive import Primitive
 from minitf.core.tensor import Tensor
-from minitf.io.graph import re2
-from minitf.io.graph.attributes import FLAG, INT, INTS, TEXT, at_least
-from minitf.io.graph.op import Op, Settings
+from minitf.io.tensorflow import re2
+from minitf.io.tensorflow.attributes import FLAG, INT, INTS, TEXT, at_least
+from minitf.io.tensorflow.op import Op, Settings
 from minitf.ops.text import strings
 
 

@@ -10,10 +10,10 @@ import numpy as np
 
 from minitf.core.dtypes import FLOATS, INTEGERS, limits
 from minitf.core.tensor import Tensor
-from minitf.io.graph.attributes import FLAG, TYPE
-from minitf.io.graph.math_ops import truncate_div
-from minitf.io.graph.number_types import SHORT_INTEGERS
-from minitf.io.graph.op import Op
+from minitf.io.tensorflow.attributes import FLAG, TYPE
+from minitf.io.tensorflow.math_ops import truncate_div
+from minitf.io.tensorflow.number_types import SHORT_INTEGERS
+from minitf.io.tensorflow.op import Op
 from minitf.ops.indexing import scans, segments
 from minitf.ops.math import comparison, reductions
 from minitf.ops.shape import constructors, creation

@@ -10,9 +10,9 @@ import base64
 import re
 import reprlib
 from collections.abc import Callable
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
-PartialShape: TypeAlias = tuple[int | None, ...] | None  # None for a size, or a rank, left open
+from minitf.io.graph.graph import PartialShape
 
 # TensorFlow's types: the number that older files write, and the dtype that stands in for each.
 _TYPES = {
@@ -93,13 +93,6 @@ def to_shape(value: Any) -> PartialShape:
         return None
     numbers = [to_int(size.get("size", 0)) for size in sizes]  # protocol buffers leave zeros out
     return tuple(None if number < 0 else number for number in numbers)
-
-
-def fits(shape: tuple[int, ...], declared: PartialShape) -> bool:
-    """Whether a shape has every size that is declared."""
-    if declared is None:
-        return True
-    return len(shape) == len(declared) and all(n in (None, m) for m, n in zip(shape, declared))
 
 
 def _to_tensor_shape(value: Any) -> PartialShape:

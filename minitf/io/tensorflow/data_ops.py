@@ -10,9 +10,9 @@ from minitf.core.arguments import as_axis
 from minitf.core.convert import from_array
 from minitf.core.dtypes import FLOATS
 from minitf.core.tensor import Tensor
-from minitf.io.graph.attributes import FLAG, TEXTS, at_least
-from minitf.io.graph.op import Op, Settings, or_more
-from minitf.io.graph.source_ops import range_length
+from minitf.io.tensorflow.attributes import FLAG, TEXTS, at_least
+from minitf.io.tensorflow.op import Op, Settings, or_more
+from minitf.io.tensorflow.source_ops import range_length
 from minitf.ops.allocation import allocating
 from minitf.ops.indexing import gathering, masking, scattering, searching
 from minitf.ops.math import reductions

@@ -6,9 +6,9 @@ import numpy as np
 
 from minitf.core.convert import from_array
 from minitf.core.tensor import Tensor
-from minitf.io.graph.attributes import DTYPE, FLAG, TEXT
-from minitf.io.graph.number_types import COMPLEX, widen
-from minitf.io.graph.op import Op, Settings, or_more
+from minitf.io.tensorflow.attributes import DTYPE, FLAG, TEXT
+from minitf.io.tensorflow.number_types import COMPLEX, widen
+from minitf.io.tensorflow.op import Op, Settings, or_more
 from minitf.ops.linalg import contraction, matrices, norms, products
 from minitf.ops.math import comparison, complex_numbers
 from minitf.ops.shape import creation, grids, joining, shapes, slicing

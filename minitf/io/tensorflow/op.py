@@ -8,8 +8,8 @@ from collections.abc import Callable, Collection, Sequence
 from typing import Any, TypeAlias
 
 from minitf.core.tensor import Tensor
-from minitf.io.graph.attributes import INT, REQUIRED, TYPE, TYPES, Attribute, to_dtype
-from minitf.io.graph.number_types import conform, widen
+from minitf.io.tensorflow.attributes import INT, REQUIRED, TYPE, TYPES, Attribute, to_dtype
+from minitf.io.tensorflow.number_types import conform, widen
 
 Settings: TypeAlias = dict[str, Any]
 

@@ -8,10 +8,10 @@ from collections.abc import Callable
 from typing import Any
 
 from minitf.core.tensor import Tensor
-from minitf.io.graph.attributes import FLAG, FLOAT, INT, TEXTS, at_least, choice
-from minitf.io.graph.math_ops import bias_add, per_channel
-from minitf.io.graph.op import Op, Settings, or_more
-from minitf.io.graph.window_ops import filter_attributes, grouped, prepare_window
+from minitf.io.tensorflow.attributes import FLAG, FLOAT, INT, TEXTS, at_least, choice
+from minitf.io.tensorflow.math_ops import bias_add, per_channel
+from minitf.io.tensorflow.op import Op, Settings, or_more
+from minitf.io.tensorflow.window_ops import filter_attributes, grouped, prepare_window
 from minitf.ops.linalg import products
 from minitf.ops.math import arithmetic, reductions, unary
 from minitf.ops.nn import activations, convolution, local_response, normalization, probabilities
