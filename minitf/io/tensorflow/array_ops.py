@@ -6,7 +6,7 @@ import math
 from typing import Any
 
 from minitf.core.tensor import Tensor
-from minitf.io.graph.graph import fits
+from minitf.io.graph.graph import PartialShape, fits
 from minitf.io.tensorflow import number_types
 from minitf.io.tensorflow.attributes import (
     FLAG,
@@ -15,7 +15,6 @@ from minitf.io.tensorflow.attributes import (
     INTS,
     SHAPE,
     TYPE,
-    PartialShape,
     at_least,
     choice,
 )

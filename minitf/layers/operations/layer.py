@@ -71,7 +71,7 @@ class Operation(Layer):
         self.keep_mask = bool(keep_mask) and is_elementwise
         self.op, self._arguments = op, (list(args), dict(keywords or {}))
         super().__init__(**common)
-        self.variables = list(variables)
+        self.variables: list[Any] = list(variables)
         self._input_dtypes: list[str] = []
         self._result: Any = None  # its types, in the form that the op returns
 
@@ -135,7 +135,8 @@ class Operation(Layer):
     @classmethod
     def from_config(cls, config: Mapping[str, Any]) -> Self:
         """Zeros stand in for the variables, which the file's ledger then supplies."""
-        match {"keywords": {}, "variables": []} | dict(config):
+        complete: dict[str, Any] = {"keywords": {}, "variables": [], **config}
+        match complete:
             case {
                 "op": str(op),
                 "args": list(args),
@@ -164,6 +165,6 @@ def apply_op(name: str, args: Sequence[Any], keywords: Mapping[str, Any]) -> Any
         is_array = hasattr(item, "__array__") and not isinstance(item, np.generic | type)
         return as_tensor(item, "x", name) if is_array else item
 
-    layer = Operation(name, *map_items(kept, (args, keywords)), variables)
+    layer = Operation(name, map_items(kept, args), map_items(kept, keywords), variables)
     outputs = iter(as_list(layer(one_or_list(inputs))))
     return map_items(lambda _: next(outputs), layer._result)
