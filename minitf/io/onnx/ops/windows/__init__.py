@@ -1,5 +1,5 @@
 """Ops on images and volumes: convolution, pooling, resizing and boxes."""
 
-from minitf.io.onnx.op import Op
+from minitf.io.onnx.ops.windows import convolution, pooling
 
-FAMILIES: dict[str, dict[str, Op]] = {}
+FAMILIES = {"Convolution": convolution.OPS, "Pooling": pooling.OPS}
