@@ -5,8 +5,10 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+
 from minitf.core.convert import as_tensor
-from minitf.core.dtypes import FLOATS, WHOLE
+from minitf.core.dtypes import FLOATS, INTEGERS, WHOLE
 from minitf.core.errors import bad_argument, describe
 from minitf.core.tensor import Tensor
 from minitf.io.graph.graph import TensorInfo, fits
@@ -40,6 +42,14 @@ def as_input(value: Any, info: TensorInfo, op: str) -> Tensor:
             raise bad_argument(op, name, f"have dtype {dtype}", describe(value), TypeError)
         dtype = None if dtype == "float32" else dtype  # float64 stays, for checking gradients
     x = as_tensor(value, name, op, dtype)
+    if dtype in INTEGERS and not isinstance(value, Tensor) and _has_fractions(value):
+        raise bad_argument(op, name, "hold whole numbers", "fractions")
     if not fits(x.shape, info.shape):
         raise bad_argument(op, name, f"have shape {info.shape}", f"shape {x.shape}")
     return x
+
+
+def _has_fractions(value: Any) -> bool:
+    """As pixels from 0 to 1 do, which a model of bytes would see as black."""
+    array = np.asarray(value)
+    return array.dtype.kind == "f" and bool((array % 1).any())

@@ -16,14 +16,14 @@ from typing import Any
 from minitf.core.convert import as_tensor
 from minitf.core.tensor import Tensor
 from minitf.io.files import limits
-from minitf.io.files.documents import listed
+from minitf.io.files.documents import blaming, listed, parse
 from minitf.io.graph.graph import Graph, Node, TensorInfo, producers_of
 from minitf.io.graph.schedule import Schedule
 from minitf.io.onnx import messages, protobuf
 from minitf.io.onnx.element_types import TYPES, ElementType, numbered
 from minitf.io.onnx.op import Body, Settings, TypedTensor, Types
 from minitf.io.onnx.protobuf import Message
-from minitf.io.onnx.schema import ATTRIBUTE_FIELDS, SCHEMA
+from minitf.io.onnx.schema import ATTRIBUTE_FIELDS, METADATA_KEY, SCHEMA
 from minitf.io.onnx.table import OPS, OPSETS
 from minitf.io.onnx.tensors import TensorReader
 
@@ -31,14 +31,17 @@ MAX_NESTING = 32  # of bodies and functions
 _CONSTANT_TYPES = {"float": "float32", "int": "int64", "string": "string"}
 
 
-def read_onnx(path: Path) -> tuple[Graph, dict[str, str]]:
+def read_onnx(path: Path) -> tuple[Graph, dict[str, Any]]:
     """The graph, and the file's metadata."""
     with path.open("rb") as file:
         model = protobuf.decode(file, SCHEMA, "Model")
         if "graph" not in model:
             raise ValueError("it holds no ONNX graph")
         graph = _Reader(model, TensorReader(file, path)).graph()
-    return graph, {x.get("key", ""): x.get("value", "") for x in model.get("metadata_props", [])}
+    metadata = {x.get("key", ""): x.get("value", "") for x in model.get("metadata_props", [])}
+    with blaming(f"the metadata {METADATA_KEY!r}"):
+        ours = parse(metadata.pop(METADATA_KEY, "{}").encode("utf-8", "surrogateescape"))
+    return graph, metadata | ours
 
 
 @dataclasses.dataclass(frozen=True)
@@ -129,21 +132,22 @@ class _Reader:
 
     def _node(self, message: Message, name: str, scope: _Scope) -> list[Node]:
         domain, kind, _ = identity = messages.identity(message, "op_type")
-        if identity in self.functions and not (kind in OPS and not domain):
+        kind = f"{domain}.{kind}" if domain else kind
+        if identity in self.functions and kind not in OPS:
             return self._call(self.functions[identity], message, scope)
-        if domain or (kind not in OPS and kind != "Constant"):
-            raise ValueError(f"unsupported op {f'{domain}.{kind}'.removeprefix('.')[:80]!r}")
+        if kind not in OPS and kind != "Constant":
+            raise ValueError(f"unsupported op {kind[:80]!r}")
         self.counts[kind] += 1
         try:
             if kind == "Constant":
                 self._add_constant(message, scope)
                 return []
-            return [self._bind(message, name, scope)]
+            return [self._bind(kind, message, name, scope)]
         except ValueError as error:
             raise ValueError(f"{kind}: {error}") from None
 
-    def _bind(self, message: Message, name: str, scope: _Scope) -> Node:
-        kind, outputs = message["op_type"], message.get("output", [])
+    def _bind(self, kind: str, message: Message, name: str, scope: _Scope) -> Node:
+        outputs = message.get("output", [])
         op, reads = OPS[kind], [x and self._find(scope, x) for x in message.get("input", [])]
         types = [self.types.get(value) for value in reads]
         attributes = {
@@ -167,11 +171,14 @@ class _Reader:
         values = dict.fromkeys(parameters, "") | dict(zip(parameters, given))
         defaults = {each.get("name", ""): each for each in function.get("attribute_proto", [])}
         arguments = defaults | messages.attributes(message, scope.arguments)
+        if any("g" in each for each in arguments.values()):  # whose names are of another scope
+            raise ValueError("a graph as an argument of a function is not supported")
         opset = _supported(messages.opset(function, scope.opset))
         inner = _Scope(collections.ChainMap({}, values), opset, arguments, scope.depth + 1)
         nodes = self._nodes(function.get("node", []), inner)
         for outside, inside in zip(message.get("output", []), function.get("output", [])):
-            scope.values[outside] = self._find(inner, inside)
+            if value := self._find(inner, inside):  # and not an input that was left out
+                scope.values[outside] = value
         return nodes
 
     def _attribute(self, message: Message, scope: _Scope, types: Types) -> Any:
@@ -237,7 +244,7 @@ class _Reader:
         return {x for node in self.model["graph"].get("node", []) for x in node.get("output", [])}
 
     def _find(self, scope: _Scope, name: str) -> str:
-        if name not in scope.values:
+        if not name or name not in scope.values:
             raise ValueError(f"nothing gives the value {name!r}")
         return scope.values[name]
 

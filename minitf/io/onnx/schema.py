@@ -60,3 +60,5 @@ SCHEMA = {
 ATTRIBUTE_FIELDS = {
     1: "f", 2: "i", 3: "s", 4: "t", 5: "g", 6: "floats", 7: "ints", 8: "strings", 13: "tp",
 }  # fmt: skip
+
+METADATA_KEY = "minitf"  # among a model's `metadata_props`, for `model.metadata` as JSON

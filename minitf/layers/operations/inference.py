@@ -34,11 +34,10 @@ def infer(op: Op, inputs: Sequence[TensorType], constants: Sequence[Tensor]) -> 
     """The op's result, with a `TensorType` in place of each tensor."""
     with contextlib.suppress(*_MISFITS):
         result = _attempt(op, inputs, NO_BATCH)
-        types: list[TensorType] = items_in(result)
-        if all(0 in y.shape for y in types):  # else the batch was summed over, or padded
+        if all(0 in y.shape for y in items_in(result)):  # else the batch was summed over, or padded
             return map_items(_with_batch, result)
     errors = []
-    for tries in _tries([x.shape for x in (*inputs, *constants)]):
+    for tries in _tries([x.shape for x in inputs] + [x.shape for x in constants]):
         try:
             return _attempt(op, inputs, tries)
         except _MISFITS as error:
