@@ -22,7 +22,7 @@ from minitf.ops.indexing.gathering import take
 from minitf.ops.shape.creation import zeros
 
 
-def _cubic(d: Array, b: float, c: float) -> Array:
+def cubic_spline(d: Array, b: float, c: float) -> Array:
     """Mitchell and Netravali's family of splines (1988), in which b blurs and c sharpens."""
     near = (12 - 9 * b - 6 * c) * d**3 + (12 * b + 6 * c - 18) * d**2 + 6 - 2 * b
     far = (d - 2) ** 2 * (2 * b + 6 * c - (b + 6 * c) * d)
@@ -33,8 +33,8 @@ def _cubic(d: Array, b: float, c: float) -> Array:
 # How far each filter reaches, and its weights within that reach, up to a constant factor.
 _FILTERS: dict[str, tuple[float, Callable[[Array], Array]]] = {
     "bilinear": (1, lambda d: 1 - d),
-    "bicubic": (2, lambda d: _cubic(d, 0, 1 / 2)),
-    "mitchellcubic": (2, lambda d: _cubic(d, 1 / 3, 1 / 3)),
+    "bicubic": (2, lambda d: cubic_spline(d, 0, 1 / 2)),
+    "mitchellcubic": (2, lambda d: cubic_spline(d, 1 / 3, 1 / 3)),
     "lanczos3": (3, lambda d: np.sinc(d) * np.sinc(d / 3)),
     "lanczos5": (5, lambda d: np.sinc(d) * np.sinc(d / 5)),
     "gaussian": (1.5, lambda d: np.exp(-2 * d**2)),
@@ -78,8 +78,12 @@ def _resample_along(x: Tensor, axis: int, new: int, method: str, antialias: bool
         return take(x, from_array(_centres(old, new).astype(np.int32).clip(0, old - 1)), axis=axis)
     if method == "bilinear" and (new >= old or not antialias):  # just two pixels, which is quicker
         return linear_along(x, axis, new, False, True)
-    pixels, weights = _table(old, new, method, antialias, x.dtype)
-    weights = weights.reshape(weights.shape + (1,) * (3 - axis))
+    return mix_along(x, axis, *_table(old, new, method, antialias, x.dtype))
+
+
+def mix_along(x: Tensor, axis: int, pixels: Array, weights: Array) -> Tensor:
+    """Entry i along the axis is the sum of the entries `pixels[i]`, times `weights[i]`."""
+    weights = weights.reshape(weights.shape + (1,) * (x.rank - 1 - axis))
     return (take(x, from_array(pixels), axis=axis) * from_array(weights)).sum(axis + 1)
 
 

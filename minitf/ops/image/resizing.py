@@ -84,10 +84,10 @@ def interpolate_along(x: Tensor, axis: int, before: Array, after: Array, fractio
     new = len(fraction)
     if has_fused_kernels() and may_fuse(x):
         return _interpolate(x, *map(from_array, (before, after, fraction)), axis=axis)
-    if axis == 1:
-        fraction = fraction.reshape(new, 1, 1)
+    if axis != x.rank - 2:
+        fraction = fraction.reshape((new,) + (1,) * (x.rank - 1 - axis))
     else:  # repeated for each channel, so that the kernel runs along whole rows, not single pixels
-        fraction = fraction.repeat(x.shape[3]).reshape(new, x.shape[3])
+        fraction = fraction.repeat(x.shape[-1]).reshape(new, x.shape[-1])
     start, end = take(x, from_array(before), axis=axis), take(x, from_array(after), axis=axis)
     return blend(start, end, from_array(fraction))
 

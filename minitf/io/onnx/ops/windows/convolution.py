@@ -10,11 +10,12 @@ from minitf.core.primitive import Primitive
 from minitf.core.tensor import Tensor
 from minitf.io.onnx.op import Ints, Op
 from minitf.io.onnx.ops.windows.sliding import (
+    MAX_AXES,
     AutoPad,
     Sliding,
     channels_first,
     channels_last,
-    check_sizes,
+    check_window,
     each_axis,
     halves,
     sliding,
@@ -108,6 +109,8 @@ def _grouped(
 
 
 def filter_size(w: Tensor, kernel_shape: Ints) -> Ints:
+    if w.rank > MAX_AXES + 2:
+        raise ValueError(f"over {MAX_AXES} spatial axes are not supported")
     if kernel_shape not in ((), w.shape[2:]):
         raise ValueError(f"'kernel_shape' is {kernel_shape}, but its filters have shape {w.shape}")
     return w.shape[2:]
@@ -129,6 +132,6 @@ def biased(y: Tensor, bias: Tensor | None) -> Tensor:
 
 
 OPS = {
-    "Conv": Op(conv, check=check_sizes),
-    "ConvTranspose": Op(_conv_transpose, check=check_sizes),
+    "Conv": Op(conv, check=check_window),
+    "ConvTranspose": Op(_conv_transpose, check=check_window),
 }

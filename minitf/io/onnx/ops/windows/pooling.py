@@ -9,13 +9,14 @@ import numpy as np
 from minitf.backends.interface import Window
 from minitf.core.convert import as_indices, from_array
 from minitf.core.tensor import Tensor
-from minitf.io.onnx.op import Ints, Op
+from minitf.io.onnx.op import Ints, Op, Settings
 from minitf.io.onnx.ops.windows.sliding import (
     AutoPad,
     Flag,
     channels_first,
     channels_last,
     check_sizes,
+    check_window,
     sizes_in,
     sliding,
 )
@@ -82,6 +83,20 @@ def _average_pool(
             window = window._replace(input=tuple(padded), before=(0,) * len(padded))
         counts = np.maximum(tap_counts(window), 1)[..., None]
         return channels_first(sums / from_array(counts.astype(x.dtype)))
+
+
+def _check_average_pool(settings: Settings) -> None:
+    """ONNX's reference counts what `ceil_mode` adds as padding, and onnxruntime does not.
+
+    Without dilation PyTorch settles that, since it writes such nodes, and sides with onnxruntime.
+    """
+    check_window(settings)
+    is_dilated = max(settings["dilations"], default=1) > 1
+    if is_dilated and settings["ceil_mode"] and settings["count_include_pad"]:
+        raise ValueError(
+            "'dilations' with both 'ceil_mode' and 'count_include_pad' is not supported, "
+            "since runtimes disagree on what to divide by"
+        )
 
 
 def _lp_pool(
@@ -188,13 +203,13 @@ def _col2im(
 
 
 OPS = {
-    "AveragePool": Op(_average_pool, check=check_sizes),
+    "AveragePool": Op(_average_pool, check=_check_average_pool),
     "Col2Im": Op(_col2im, wraps=True, check=check_sizes),
     "GlobalAveragePool": Op(_global_average_pool),
     "GlobalLpPool": Op(_global_lp_pool, check=check_sizes),
     "GlobalMaxPool": Op(_global_max_pool),
-    "LpPool": Op(_lp_pool, check=check_sizes),
+    "LpPool": Op(_lp_pool, check=check_window),
     "LRN": Op(_lrn, check=check_sizes),
-    "MaxPool": Op(_max_pool, (0, "int64"), outputs=2, check=check_sizes),
+    "MaxPool": Op(_max_pool, (0, "int64"), outputs=2, check=check_window),
     "MaxUnpool": Op(_max_unpool, check=check_sizes),
 }

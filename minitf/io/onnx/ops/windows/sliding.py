@@ -43,7 +43,12 @@ def check_sizes(settings: Settings) -> None:
         least, most = _SMALLEST[name], limits.MAX_SETTING
         if not all(least <= value <= most for value in values):
             raise ValueError(f"attribute {name!r} must be from {least} to {most}, the limit")
-    if len(settings.get("kernel_shape", ())) > MAX_AXES:
+
+
+def check_window(settings: Settings) -> None:
+    """For `check`, in an op that runs one of our kernels."""
+    check_sizes(settings)
+    if len(settings["kernel_shape"]) > MAX_AXES:
         raise ValueError(f"over {MAX_AXES} spatial axes are not supported")
 
 
@@ -109,8 +114,8 @@ class Sliding(NamedTuple):
 def sliding(
     axes: int, size: Ints, strides: Ints, dilations: Ints, pads: Ints, auto_pad: str = "NOTSET"
 ) -> Sliding:
-    if not 1 <= axes <= MAX_AXES:
-        raise ValueError(f"its input must have 1 to {MAX_AXES} spatial axes, but has {axes}")
+    if axes < 1:
+        raise ValueError("its input must be [batch, channels, *spatial], but has no spatial axis")
     if len(size) != axes or min(size) < 1:
         raise ValueError(f"its window must have {axes} sizes above 0, but has {size}")
     pads = each_axis(() if auto_pad == "VALID" else pads, 2 * axes, 0, "pads")
