@@ -1,5 +1,10 @@
 """Products, activations, normalization, attention, recurrence and quantization."""
 
-from minitf.io.onnx.op import Op
+from minitf.io.onnx.ops.networks import activations, normalization, products, recurrent
 
-FAMILIES: dict[str, dict[str, Op]] = {}
+FAMILIES = {
+    "Products": products.OPS,
+    "Activations": activations.OPS,
+    "Normalization": normalization.OPS,
+    "Recurrent": recurrent.OPS,
+}
