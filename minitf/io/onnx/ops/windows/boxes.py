@@ -17,8 +17,13 @@ from minitf.core.tensor import Tensor
 from minitf.io.files import limits
 from minitf.io.onnx.op import Ints, Op
 from minitf.io.onnx.ops.windows.sampling import Taps, corners_of, padded, taps_at
-from minitf.io.onnx.ops.windows.sliding import Flag, channels_first, channels_last, check_sizes
-from minitf.ops.allocation import allocating
+from minitf.io.onnx.ops.windows.sliding import (
+    Flag,
+    channels_first,
+    channels_last,
+    check_sizes,
+    making,
+)
 from minitf.ops.image.boxes import best_boxes
 from minitf.ops.indexing.gathering import check_indices
 from minitf.ops.shape.creation import zeros
@@ -56,7 +61,7 @@ def _roi_align(
     else:  # about one sample for each pixel
         grids = np.ceil(extents.numpy() / np.array(bins, extents.dtype)).clip(0)
     shape = (len(rois), output_height, output_width, x.shape[1])
-    with allocating(shape, "RoiAlign"):
+    with making(shape, "RoiAlign"):
         if 0 in shape:
             return channels_first(zeros(shape, x.dtype))
         images = channels_last(x)
@@ -72,9 +77,8 @@ def _roi_align(
 def _alike(grids: Array, size: int) -> Iterator[tuple[Array, Ints]]:
     """Small groups of regions that have the same grid of samples in each bin."""
     if not (grids.prod(1, np.float64) * size <= limits.MAX_EXAMPLE_SIZE).all():
-        raise ValueError(
-            f"a region must be finite, and need at most {limits.MAX_EXAMPLE_SIZE} samples"
-        )
+        most = f"{limits.MAX_EXAMPLE_SIZE} samples, the limit"
+        raise ValueError(f"a region must be finite, and need at most {most}")
     for grid in np.unique(grids, axis=0):
         members = np.flatnonzero((grids == grid).all(1))
         step = max(_NUMBERS_AT_ONCE // max(int(grid.prod()) * size, 1), 1)
@@ -121,7 +125,7 @@ def _max_roi_pool(
     scaled = rows[:, 1:] * spatial_scale
     corners = np.trunc(scaled + np.copysign(0.5, scaled)).tolist()  # halves round away from 0
     shape = (len(rois), x.shape[1], *pooled_shape)
-    with allocating(shape, "MaxRoiPool"):
+    with making(shape, "MaxRoiPool"):
         regions = [zeros([0, *shape[1:]], x.dtype)]
         for i, (x1, y1, x2, y2) in zip(rows[:, 0], corners):
             heights = _bins(y1, y2, pooled_shape[0], x.shape[2])

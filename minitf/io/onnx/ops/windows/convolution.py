@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import math
-
 from minitf.backends.interface import Shape, Window
 from minitf.core.convert import as_float, as_pair
 from minitf.core.primitive import Primitive
@@ -18,10 +16,10 @@ from minitf.io.onnx.ops.windows.sliding import (
     check_window,
     each_axis,
     halves,
+    making,
     sliding,
 )
-from minitf.ops.allocation import allocating
-from minitf.ops.nn.window_geometry import LIMIT, Margins
+from minitf.ops.nn.window_geometry import Margins
 from minitf.ops.nn.window_primitives import convolve, to_input
 from minitf.ops.shape.joining import concat
 
@@ -43,7 +41,7 @@ def conv(
     check_channels(x, w, group, w.shape[1] * group)
     window = how.over(x.shape[2:])
     shape = (len(x), *window.output, len(w))
-    with allocating(shape, "Conv"):
+    with making(shape, "Conv"):
         return biased(_grouped(convolve, channels_last(x), w, group, window, shape), bias)
 
 
@@ -69,12 +67,12 @@ def _conv_transpose(
         output_shape = output_shape[2:]
     lengths, margins = _uncropped(how, x.shape[2:], output_padding, output_shape)
     lengths = tuple(length - sum(margin) for length, margin in zip(lengths, margins))
-    if min(lengths) < 1 or math.prod(lengths) >= LIMIT:
+    if min(lengths) < 1:
         raise ValueError(f"its result cannot have a size of {lengths}")
     before = tuple(margin[0] for margin in margins)
     window = Window(lengths, how.size, how.strides, how.dilations, before, x.shape[2:])
     shape = (len(x), *lengths, w.shape[1] * group)
-    with allocating(shape, "ConvTranspose"):
+    with making(shape, "ConvTranspose"):
         return biased(_grouped(to_input, channels_last(x), w, group, window, shape), bias)
 
 

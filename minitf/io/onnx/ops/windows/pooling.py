@@ -17,11 +17,11 @@ from minitf.io.onnx.ops.windows.sliding import (
     channels_last,
     check_sizes,
     check_window,
+    making,
     sizes_in,
     sliding,
 )
-from minitf.ops.allocation import allocating
-from minitf.ops.indexing.gathering import scatter_add
+from minitf.ops.indexing.gathering import check_indices, scatter_add
 from minitf.ops.indexing.scattering import tensor_scatter_update
 from minitf.ops.math.comparison import where
 from minitf.ops.nn.window_geometry import slide, tap_counts, tap_positions, trimmed
@@ -43,7 +43,7 @@ def _max_pool(
 ) -> list[Tensor]:
     how = sliding(x.rank - 2, kernel_shape, strides, dilations, pads, auto_pad)
     images, window = channels_last(x), trimmed(how.over(x.shape[2:], ceil_mode))
-    with allocating(pooled_shape(images, window), "MaxPool"):
+    with making(pooled_shape(images, window), "MaxPool"):
         results = [window_maxima(images, window=window)]
         if output_count == 2:
             results.append(_max_indices(images, window, storage_order))
@@ -76,7 +76,7 @@ def _average_pool(
 ) -> Tensor:
     how = sliding(x.rank - 2, kernel_shape, strides, dilations, pads, auto_pad)
     images, window = channels_last(x), how.over(x.shape[2:], ceil_mode)
-    with allocating(pooled_shape(images, window), "AveragePool"):
+    with making(pooled_shape(images, window), "AveragePool"):
         sums = window_sums(images, trimmed(window))
         if count_include_pad:  # but not what `ceil_mode` adds beyond the padding
             padded = [n + sum(margin) for n, margin in zip(window.input, how.margins(window.input))]
@@ -112,7 +112,7 @@ def _lp_pool(
 ) -> Tensor:
     how = sliding(x.rank - 2, kernel_shape, strides, dilations, pads, auto_pad)
     images, window = channels_last(x), trimmed(how.over(x.shape[2:], ceil_mode))
-    with allocating(pooled_shape(images, window), "LpPool"):
+    with making(pooled_shape(images, window), "LpPool"):
         return channels_first(_root(window_sums(abs(images) ** p, window), p))
 
 
@@ -169,8 +169,9 @@ def _max_unpool(
     shape = (*x.shape[:2], *lengths) if output_shape is None else sizes_in(output_shape)
     if len(shape) != x.rank or shape[:2] != x.shape[:2] or min(shape) < 0:
         raise ValueError(f"an input of shape {x.shape} cannot give a result of shape {shape}")
-    with allocating(shape, "MaxUnpool"):
+    with making(shape, "MaxUnpool"):
         places = as_indices(indices, "I", "MaxUnpool").flatten()
+        check_indices(places, math.prod(shape), "MaxUnpool")
         blank = zeros([math.prod(shape)], x.dtype)
         return tensor_scatter_update(blank, places, x.flatten()).reshape(shape)
 
@@ -192,7 +193,7 @@ def _col2im(
         must = f"[batch, channels * {taps}, {count}]"
         raise ValueError(f"its input must have shape {must}, but has {x.shape}")
     shape = (len(x), x.shape[1] // taps, *lengths)
-    with allocating(shape, "Col2Im"):
+    with making(shape, "Col2Im"):
         if not x.size:
             return zeros(shape, x.dtype)
         blocks = x.reshape([*shape[:2], taps, count]).cast(

@@ -15,8 +15,7 @@ from minitf.core.dtypes import FLOATS
 from minitf.core.tensor import Tensor
 from minitf.io.files import limits
 from minitf.io.onnx.op import Floats, Ints, Op, Settings, Types
-from minitf.io.onnx.ops.windows.sliding import Flag, channels_first, channels_last, sizes_in
-from minitf.ops.allocation import allocating
+from minitf.io.onnx.ops.windows.sliding import Flag, channels_first, channels_last, making, sizes_in
 from minitf.ops.image.filters import cubic_spline, mix_along
 from minitf.ops.image.resizing import interpolate_along
 from minitf.ops.indexing.gathering import take
@@ -68,6 +67,8 @@ def _resize(
     if opset < 11:  # the second input was the scales
         return _upsample(x, roi, mode="nearest" if mode == "nearest" else "linear", types=types)
     chosen = [as_axis(axis, x.rank, "Resize") for axis in axes] or list(range(x.rank))
+    if len(set(chosen)) < len(chosen):
+        raise ValueError(f"'axes' names an axis twice: {axes}")
     lengths, factors = [x.shape[axis] for axis in chosen], _values(scales)
     if sizes is None or not sizes.size:
         plan = _by_scales(lengths, factors)
@@ -101,8 +102,6 @@ def _upsample(
 def _check_resize(settings: Settings) -> None:
     if settings["opset"] < 11 and settings["mode"] == "cubic":
         raise ValueError("its mode cannot be 'cubic' before opset 11")
-    if len(set(settings["axes"])) < len(settings["axes"]):
-        raise ValueError("attribute 'axes' names an axis twice")
 
 
 def _values(x: Tensor | None) -> Floats:
@@ -134,7 +133,7 @@ def _resized(x: Tensor, plan: dict[int, _Axis], method: _Method, types: Types) -
         raise ValueError(f"an input of shape {x.shape} has no pixels to resize to {shape}")
     if x.dtype in ("bool", "string") and method.mode != "nearest":
         raise ValueError(f"a tensor of {x.dtype} can be resized only in mode 'nearest'")
-    with allocating(shape, "Resize"):
+    with making(shape, "Resize", len(x) if x.rank > 2 else 1):
         if 0 in shape:
             return zeros(shape, x.dtype)
         is_image = min(plan, default=0) >= 2

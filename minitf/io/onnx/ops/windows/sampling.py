@@ -26,10 +26,10 @@ from minitf.io.onnx.ops.windows.sliding import (
     channels_first,
     channels_last,
     check_window,
+    making,
     sizes_in,
     sliding,
 )
-from minitf.ops.allocation import allocating
 from minitf.ops.indexing.gathering import flat_index, take
 from minitf.ops.math.comparison import where
 from minitf.ops.shape.creation import ones
@@ -89,7 +89,7 @@ def _sample(images: Tensor, taps: Sequence[Taps], op: str) -> Tensor:
     """Each image is read at its own positions, which have the batch as their first axis."""
     first = taps[0][0][0]
     which = np.arange(len(images), dtype=np.int32).reshape((len(images),) + (1,) * (first.rank - 1))
-    with allocating((*first.shape, images.shape[-1]), op):
+    with making((*first.shape, images.shape[-1]), op):
         return functools.reduce(Tensor.add, corners_of(images, from_array(which), taps, op))
 
 
@@ -122,7 +122,7 @@ def _affine_grid(theta: Tensor, size: Tensor, *, align_corners: Flag = 0) -> Ten
     lengths, axes = shape[2:], len(shape) - 2
     if axes not in (2, 3) or theta.shape != (shape[0], axes, axes + 1):
         raise ValueError(f"a 'theta' of shape {theta.shape} cannot make a grid for shape {shape}")
-    with allocating((shape[0], *lengths, axes), "AffineGrid"):
+    with making((shape[0], *lengths, axes), "AffineGrid"):
         points = np.ones((*lengths, axes + 1), theta.dtype)  # (x, y, 1), or (x, y, z, 1)
         for axis, (pixels, length) in enumerate(zip(np.indices(lengths, sparse=True), lengths)):
             extent = max(length - align_corners, 1)

@@ -5,13 +5,16 @@ So each op moves the channels last, and back. A compiled program drops the moves
 
 from __future__ import annotations
 
+import math
 import reprlib
+from contextlib import AbstractContextManager
 from typing import Literal, NamedTuple, TypeAlias
 
 from minitf.backends.interface import Shape, Window
 from minitf.core.tensor import Tensor
 from minitf.io.files import limits
 from minitf.io.onnx.op import Ints, Settings
+from minitf.ops.allocation import allocating
 from minitf.ops.nn.window_geometry import Margins, slide
 from minitf.ops.shape.shapes import move_axis
 
@@ -50,6 +53,14 @@ def check_window(settings: Settings) -> None:
     check_sizes(settings)
     if len(settings["kernel_shape"]) > MAX_AXES:
         raise ValueError(f"over {MAX_AXES} spatial axes are not supported")
+
+
+def making(shape: Shape, op: str, examples: int | None = None) -> AbstractContextManager[None]:
+    """`allocating`, for a result that a few numbers in a file can make vast."""
+    if math.prod(shape) > limits.MAX_EXAMPLE_SIZE * (shape[0] if examples is None else examples):
+        most = f"{limits.MAX_EXAMPLE_SIZE} numbers for each example"
+        raise ValueError(f"a result of shape {shape} has over {most}, the limit")
+    return allocating(shape, op)
 
 
 def sizes_in(x: Tensor) -> Ints:
