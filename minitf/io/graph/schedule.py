@@ -12,6 +12,7 @@ from typing import Any
 from minitf.io.graph.graph import Node
 
 _FAULTS = (TypeError, ValueError, IndexError)
+DEAD: Any = object()  # stands for a value on the side of a branch that was not taken
 
 
 class Schedule:
@@ -37,18 +38,27 @@ class Schedule:
         """From each value that is fed, and then each that is captured, the outputs."""
         values = dict(zip([*self.fed, *self.captured], given, strict=True))
         for node, finished in self._steps:
-            try:
-                result = node.run(*[values[name] if name else None for name in node.reads])
-            except _FAULTS as error:
-                kind = next(kind for kind in _FAULTS if isinstance(error, kind))
-                raise kind(f"node {node.name!r} ({node.op}): {error}") from error
-            values.update(
-                zip(node.writes, result if isinstance(result, tuple | list) else [result])
-            )
-            del result
+            inputs = [values[name] if name else None for name in node.reads]
+            values.update(zip(node.writes, _results(node, inputs)))
             for name in finished:
                 values.pop(name, None)  # the last reference, unless a gradient tape has one
+        if dead := [name for name in self.outputs if values[name] is DEAD]:
+            raise ValueError(f"{dead[0]!r} has no value, since its branch was not taken")
         return [values[name] for name in self.outputs]
+
+
+def _results(node: Node, inputs: list[Any]) -> Sequence[Any]:
+    try:
+        result = node.run(*inputs)
+    except _FAULTS as error:
+        kind = next(kind for kind in _FAULTS if isinstance(error, kind))
+        raise kind(f"node {node.name!r} ({node.op}): {error}") from error
+    except AttributeError as error:
+        if not any(error.obj is x for x in inputs):
+            raise
+        wrong = type(error.obj).__name__  # a list where a tensor belongs, say
+        raise TypeError(f"node {node.name!r} ({node.op}): an input cannot be a {wrong}") from error
+    return result if isinstance(result, tuple | list) else [result]
 
 
 def _depth_first(

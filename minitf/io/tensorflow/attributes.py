@@ -85,6 +85,11 @@ def to_dtype(value: Any) -> str:
     return _TYPES[to_type(value)][1]
 
 
+def to_input_dtype(value: Any) -> str:
+    """An input may also be a hash table, which is a resource."""
+    return "resource" if value in ("DT_RESOURCE", 20) else to_dtype(value)
+
+
 def to_shape(value: Any) -> PartialShape:
     sizes = value.get("dim", []) if isinstance(value, dict) else None
     if not isinstance(sizes, list) or not all(isinstance(size, dict) for size in sizes):
@@ -99,6 +104,16 @@ def _to_tensor_shape(value: Any) -> PartialShape:
     if not isinstance(value, dict):
         raise unexpected("a tensor", value)
     return to_shape(value["tensorShape"]) if "tensorShape" in value else None
+
+
+class FunctionName(str):
+    """Names a function in the graph's library. An op is given that function in its place."""
+
+
+def _to_function(value: Any) -> FunctionName:
+    if not isinstance(value, dict) or not isinstance(value.get("name"), str):
+        raise unexpected("a function's name", value)
+    return FunctionName(value["name"])
 
 
 def _field(attribute: Any, key: str) -> Any:
@@ -125,10 +140,12 @@ def _several(key: str, convert: Callable[[Any], Any]) -> Attribute:
 INT, INTS = _one("i", to_int), _several("i", to_int)
 TEXT, TEXTS = _one("s", _to_text), _several("s", _to_text)
 TYPE, TYPES = _one("type", to_type), _several("type", to_type)
-DTYPE = _one("type", to_dtype)
+DTYPE, INPUT_DTYPE = _one("type", to_dtype), _one("type", to_input_dtype)
 FLOAT = _one("f", _to_float)
 SHAPE = _one("shape", to_shape).otherwise(None)
 TENSOR_SHAPE = _one("tensor", _to_tensor_shape).otherwise(None)
+FUNCTION, FUNCTIONS = _one("func", _to_function), _several("func", _to_function)
+TYPE_COUNT = Attribute(lambda attribute: len(_several("type", str).read(attribute)))
 FLAG = _one("b", _to_flag).otherwise(False)
 
 

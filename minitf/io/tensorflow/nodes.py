@@ -9,9 +9,14 @@ from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 from minitf.core.tensor import Tensor
+from minitf.io.files import limits
+from minitf.io.files.documents import listed
 from minitf.io.graph.graph import fits
+from minitf.io.tensorflow.control_ops import CALLS
 from minitf.io.tensorflow.op import Settings
 from minitf.io.tensorflow.table import OPS
+
+MAX_NESTING = 32  # of loops, or of calls
 
 
 class NodeOutput(NamedTuple):
@@ -26,6 +31,7 @@ class NodeOutput(NamedTuple):
 
 
 class GraphNode(NamedTuple):
+    entry: dict[str, Any]  # as in the file
     op: str
     inputs: list[NodeOutput]
     after: list[str]  # nodes that must run first, though nothing of theirs is read
@@ -36,6 +42,12 @@ class GraphNode(NamedTuple):
     @property
     def needs(self) -> list[str]:
         return [output.node for output in self.inputs] + self.after
+
+    @property
+    def calls(self) -> list[str]:
+        """The names of the functions that it calls."""
+        groups = self.settings.values() if self.op in CALLS else ()
+        return [name for group in groups for name in ([group] if isinstance(group, str) else group)]
 
 
 def parse_output(text: str) -> NodeOutput:
@@ -54,12 +66,27 @@ def check_output(output: NodeOutput, nodes: Mapping[str, GraphNode], reader: str
     return output
 
 
-def read_nodes(entries: Any, weights: Mapping[str, Tensor]) -> dict[str, GraphNode]:
-    """The nodes by name, in the file's order. One error lists all that cannot be run."""
+class Faults:
+    """All that cannot be run, for one error to list. Each is told once, however many have it."""
+
+    def __init__(self) -> None:
+        self._nodes: dict[str, list[str]] = {}
+
+    def note(self, fault: str, node: str) -> None:
+        self._nodes.setdefault(fault, []).append(node)
+
+    def refuse_any(self) -> None:
+        lines = [f"\n- {fault} (node {listed(names, 1)})" for fault, names in self._nodes.items()]
+        if lines:
+            raise ValueError("the graph cannot be loaded:" + "".join(lines))
+
+
+def read_nodes(entries: Any, weights: Mapping[str, Tensor], faults: Faults) -> dict[str, GraphNode]:
+    """The nodes by name, in the file's order."""
     if not isinstance(entries, list) or not entries:
         raise ValueError(f"the graph's 'node' must be a list of nodes, not {reprlib.repr(entries)}")
+    require_few_nodes(len(entries))
     nodes: dict[str, GraphNode] = {}
-    faults: dict[str, list[str]] = {}  # each with the nodes that have it, so it is told once
     for position, entry in enumerate(entries):
         name = entry.get("name") if isinstance(entry, dict) else None
         try:
@@ -72,21 +99,16 @@ def read_nodes(entries: Any, weights: Mapping[str, Tensor]) -> dict[str, GraphNo
             if nodes[name].op == "Const":
                 _check_weight(weights.get(name), nodes[name].settings["value"])
         except ValueError as error:
-            faults.setdefault(str(error), []).append(str(name))
-    if faults:
-        lines = [
-            f"\n- {fault} (node {first!r}{f' and {len(rest)} more' if rest else ''})"
-            for fault, (first, *rest) in faults.items()
-        ]
-        raise ValueError("the graph cannot be loaded:" + "".join(lines))
-    for name, node in nodes.items():
-        for output in node.inputs:
-            check_output(output, nodes, f"node {name!r}")
-        for earlier in node.after:
-            if earlier not in nodes:
-                raise ValueError(f"node {name!r} waits for {earlier!r}, which is not in the graph")
-    _refuse_cycles(nodes)
+            faults.note(str(error), str(name))
     return nodes
+
+
+def require_few_nodes(count: int) -> None:
+    if count > limits.MAX_GRAPH_NODES:
+        raise ValueError(
+            f"the graph has over {limits.MAX_GRAPH_NODES} nodes, counting a function's at each "
+            "call. The limit is tf.io.limits.MAX_GRAPH_NODES"
+        )
 
 
 def read_node(entry: dict[str, Any]) -> GraphNode:
@@ -100,7 +122,7 @@ def read_node(entry: dict[str, Any]) -> GraphNode:
     inputs = [parse_output(source) for source in sources if not source.startswith("^")]
     after = [source[1:] for source in sources if source.startswith("^")]
     try:
-        return GraphNode(op, inputs, after, *OPS[op].bind(attributes, len(inputs)))
+        return GraphNode(entry, op, inputs, after, *OPS[op].bind(attributes, len(inputs)))
     except ValueError as error:
         raise ValueError(f"{op}: {error}") from None
 
@@ -112,9 +134,20 @@ def _check_weight(weight: Tensor | None, declared: Any) -> None:
         raise ValueError(f"Const: the node has shape {declared}, but its weight {weight.shape}")
 
 
-def _refuse_cycles(nodes: Mapping[str, GraphNode]) -> None:
+def in_order(nodes: Mapping[str, GraphNode]) -> dict[str, GraphNode]:
+    """Each after those that it needs. A loop's way back, into a `Merge`, does not count."""
+    needs = {}
+    for name, node in nodes.items():
+        for output in node.inputs:
+            check_output(output, nodes, f"node {name!r}")
+        for earlier in node.after:
+            if earlier not in nodes:
+                raise ValueError(f"node {name!r} waits for {earlier!r}, which is not in the graph")
+        needs[name] = [need for need in node.needs if nodes[need].op != "NextIteration"]
+        if len(needs[name]) < len(node.needs) and node.op != "Merge":
+            raise ValueError(f"node {name!r} follows a NextIteration, as only a Merge may")
     try:
-        graphlib.TopologicalSorter({name: node.needs for name, node in nodes.items()}).prepare()
+        return {name: nodes[name] for name in graphlib.TopologicalSorter(needs).static_order()}
     except graphlib.CycleError as error:
         cycle = " -> ".join(map(repr, error.args[1][:8]))
         raise ValueError(f"the graph has a cycle, through {cycle}") from None

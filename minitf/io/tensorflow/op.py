@@ -18,6 +18,8 @@ Settings: TypeAlias = dict[str, Any]
 _HINTS = frozenset([
     "use_cudnn_on_gpu", "useCudnnOnGpu", "grad_a", "grad_b", "grad_x", "grad_y", "num_host_args",
     "validate_indices", "PARAMS_RAGGED_RANK", "num_row_partition_tensors", "sparse_gradient",
+    "output_shapes", "parallel_iterations", "config", "config_proto", "executor_type",
+    "tensor_array_name", "clear_after_read", "identical_element_shapes",
 ])  # fmt: skip
 _NATIVE = {None, "DT_FLOAT", "DT_INT32", "DT_BOOL", "DT_STRING", "DT_COMPLEX64"}  # as our ops give
 
@@ -25,6 +27,12 @@ _NATIVE = {None, "DT_FLOAT", "DT_INT32", "DT_BOOL", "DT_STRING", "DT_COMPLEX64"}
 def or_more(count: int) -> range:
     """Any number of inputs from `count` up."""
     return range(count, 2**31)
+
+
+def _is_type(attribute: Any) -> bool:
+    """Whether it holds a type, or a list of them."""
+    held = attribute.get("list", attribute) if isinstance(attribute, dict) else None
+    return isinstance(held, dict) and "type" in held
 
 
 class Op:
@@ -36,6 +44,7 @@ class Op:
 
     `gives` has each output's type, or the attribute that holds it. Its last entry also stands for
     any further outputs. A node is refused if its type, T, is one that the op is `without`.
+    An op that only `moves` values, which may be lists or tables, takes any types and keeps them.
     """
 
     def __init__(
@@ -48,9 +57,10 @@ class Op:
         prepare: Callable[[Settings, int], Settings] | None = None,
         gives: Sequence[str] = ("T",),
         without: Collection[str] = (),
+        moves: bool = False,
         **attributes: Any,
     ) -> None:
-        self.gives, self.without = gives, without
+        self.gives, self.without, self.moves = gives, without, moves
         self.run, self.outputs, self.prepare = run, outputs, prepare
         self.attributes: dict[str, Attribute] = attributes
         self.inputs = inputs if isinstance(inputs, range) else range(inputs, inputs + 1)
@@ -58,6 +68,8 @@ class Op:
     def bind(self, given: Settings, input_count: int) -> tuple[Callable[..., Any], Settings, int]:
         """A node's function, settings and number of outputs, or one error for all its faults."""
         settings, faults = {}, []
+        if self.moves:
+            given = {k: v for k, v in given.items() if k in self.attributes or not _is_type(v)}
         if input_count not in self.inputs:
             wanted = " or ".join(map(str, self.inputs[:2]))
             wanted = f"{self.inputs[0]} or more" if self.inputs[2:] else wanted
@@ -79,7 +91,7 @@ class Op:
         types = {
             name: TYPE.read(value)
             for name, value in given.items()
-            if not name.startswith("_") and isinstance(value, dict) and "type" in value
+            if name in ("T", *self.gives) and isinstance(value, dict) and "type" in value
         }
         if types.get("T") in self.without:
             raise ValueError(f"the type {types['T']} is not supported")

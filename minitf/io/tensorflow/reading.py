@@ -2,65 +2,65 @@
 
 from __future__ import annotations
 
-import collections
-import copy
-import functools
-from collections.abc import Callable, Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from minitf.core.errors import describe
 from minitf.core.tensor import Tensor
-from minitf.io.graph.graph import Graph, Node, producers_of
-from minitf.io.tensorflow.nodes import GraphNode, NodeOutput, read_node, read_nodes
+from minitf.io.files.documents import blaming, expect
+from minitf.io.graph.graph import Graph
+from minitf.io.tensorflow.initializer import INITIALIZER_OPS, Tables
+from minitf.io.tensorflow.library import Library
+from minitf.io.tensorflow.linking import Linker
+from minitf.io.tensorflow.nodes import Faults, GraphNode
 from minitf.io.tensorflow.number_types import widen
 from minitf.io.tensorflow.signature import read_signature
-from minitf.io.tensorflow.table import NEVER_COMPILED
 
 
 def read_graph(document: Mapping[str, Any], weights: Mapping[str, Tensor]) -> Graph:
     topology = document.get("modelTopology") if isinstance(document, Mapping) else None
     if not isinstance(topology, dict):
         raise ValueError(f"'modelTopology' must be an object, not {describe(topology)}")
-    nodes = read_nodes(topology.get("node"), weights)
-    initializer = document.get("modelInitializer")
-    if initializer and (not isinstance(initializer, dict) or initializer.get("node")):
-        raise ValueError("'modelInitializer', which fills hash tables, is not supported")
-    constants = {
+    faults, tables = Faults(), Tables()
+    library, initializer = Library(topology, weights, faults), None
+    second = expect(document.get("modelInitializer") or {}, dict, "'modelInitializer'")
+    if second.get("node"):
+        initializer = Library(second, weights, faults)
+        for name, node in initializer.every_node:
+            if node.op not in INITIALIZER_OPS:
+                faults.note(f"{node.op} is not supported in 'modelInitializer'", name)
+    faults.refuse_any()
+    library.check()
+    if initializer:
+        with blaming("'modelInitializer'"):
+            initializer.check()
+            tables.fill(initializer, _constants(initializer, weights), document)
+
+    producers, constants = Linker(library, tables.find).producers(), _constants(library, weights)
+    inputs, outputs = read_signature(document, library.in_file_order)
+    for info in outputs:
+        is_input = info.source in library.main and library.main[info.source].op == "Placeholder"
+        if not (is_input or info.source in producers or info.source in constants):
+            raise ValueError(f"the output {info.name!r} is inside a loop")
+    scopes = [library.main, *(function.nodes for function in library.functions.values())]
+    statistics = {name for nodes in scopes for name in _statistics(nodes)}
+    return Graph(producers, constants, inputs, outputs, library.op_counts(), statistics)
+
+
+def _constants(library: Library, weights: Mapping[str, Tensor]) -> dict[str, Tensor]:
+    return {
         name: widen(weights[name], node.settings["dtype"])
-        for name, node in nodes.items()
+        for name, node in library.every_node
         if node.op == "Const"
     }
-    computed = [
-        _as_node(name, nodes, entry)
-        for (name, node), entry in zip(nodes.items(), topology["node"])
-        if node.op not in ("Const", "Placeholder")
-    ]
-    statistics = {
-        source.node
-        for node in nodes.values()
-        if node.op.startswith("FusedBatchNorm")
-        for source in node.inputs[3:]
-    }
-    counts = collections.Counter(node.op for node in nodes.values())
-    inputs, outputs = read_signature(document, nodes)
-    return Graph(producers_of(computed), constants, inputs, outputs, counts, statistics)
 
 
-def _as_node(name: str, nodes: Mapping[str, GraphNode], entry: dict[str, Any]) -> Node:
-    node = nodes[name]
-    writes = [str(NodeOutput(name, number)) for number in range(node.output_count)]
-    made = Node(
-        name,
-        node.op,
-        [*map(str, node.inputs)],
-        writes or [f"^{name}"],  # with no outputs, it can still be waited for
-        functools.partial(_bind, copy.deepcopy(entry)),
-        [earlier if nodes[earlier].output_count else f"^{earlier}" for earlier in node.after],
-        node.op not in NEVER_COMPILED,
-    )
-    made.run = node.run
-    return made
-
-
-def _bind(entry: dict[str, Any]) -> Callable[..., Any]:
-    return read_node(entry).run
+def _statistics(nodes: Mapping[str, GraphNode]) -> Iterator[str]:
+    """Where batch norm's running averages come from. The nodes are in order."""
+    origins: dict[str, str] = {}
+    for name, node in nodes.items():
+        sources = [origins.get(source.node, source.node) for source in node.inputs]
+        if node.op in ("Identity", "Enter", "Merge", "Switch"):
+            origins[name] = sources[0]
+        elif node.op.startswith("FusedBatchNorm"):
+            yield from sources[3:]

@@ -24,7 +24,7 @@ def read_signature(
         source = _source(name, entry)
         # The converter may list variables here that it then froze, or folded away.
         node = nodes.get(parse_output(source).node)
-        if node is not None and node.op != "Const":
+        if node is not None and node.op != "Const" and not _is_table(node):
             if node.output_count != 1:
                 raise ValueError(f"input {name!r} must be a node with one output, not a {node.op}")
             inputs.append(_described(name, entry, nodes))
@@ -35,12 +35,18 @@ def read_signature(
 
     read = {need for node in nodes.values() for need in node.needs}
     starts = [name for name, node in nodes.items() if node.op == "Placeholder"]
+    starts = [name for name in starts if not _is_table(nodes[name])]
     ends = [name for name, node in nodes.items() if name not in read and node.output_count]
     inputs = inputs or [_described(name, {}, nodes) for name in starts]
     outputs = outputs or [_described(name, {}, nodes) for name in ends]
     if not outputs:
         raise ValueError("the graph has no outputs")
     return inputs, outputs
+
+
+def _is_table(node: GraphNode) -> bool:
+    """The initializer supplies such an input."""
+    return node.op == "Placeholder" and node.settings["dtype"] == "resource"
 
 
 def _as_object(value: Any, what: str) -> dict[str, Any]:

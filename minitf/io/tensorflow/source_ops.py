@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import math
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -18,6 +18,7 @@ from minitf.io.tensorflow.attributes import (
     DTYPE,
     FLAG,
     FLOAT,
+    INPUT_DTYPE,
     INT,
     SHAPE,
     TENSOR_SHAPE,
@@ -43,13 +44,27 @@ def _shape(x: Tensor) -> Tensor:
     return constructors.tensor(list(x.shape), dtype="int32")
 
 
+def _first_values(tensors: Sequence[Tensor], count: int) -> list[Any]:
+    return [x.data()[: None if count < 0 else count].tolist() for x in tensors]
+
+
 def _print(
     x: Tensor, *data: Tensor, message: str, first_n: int, summarize: int, calls: Iterator[int]
 ) -> Tensor:
     if first_n < 0 or next(calls) < first_n:
         # As a repr, so that a file cannot send control codes to the terminal.
-        shown = [tensor.data()[: None if summarize < 0 else summarize].tolist() for tensor in data]
-        print(repr(message), *shown, file=sys.stderr)
+        print(repr(message), *_first_values(data, summarize), file=sys.stderr)
+    return x
+
+
+def _assert(condition: Tensor, *data: Tensor, summarize: int) -> None:
+    if not condition:
+        raise ValueError(f"the graph's assertion failed: {_first_values(data, summarize)}")
+
+
+def _check_numerics(x: Tensor, message: str) -> Tensor:
+    if not x.is_finite().all():
+        raise ValueError(f"found a NaN or an infinity: {message!r}")
     return x
 
 
@@ -79,6 +94,8 @@ def _fake_quant(
 _BITS = at_least(2).otherwise(8)
 
 GRAPH = {
+    "Assert": Op(_assert, or_more(1), outputs=0, summarize=INT.otherwise(3)),
+    "CheckNumerics": Op(_check_numerics, message=TEXT.otherwise("")),
     "Const": Op(_supplied, 0, value=TENSOR_SHAPE, dtype=DTYPE.otherwise(None)),
     "FakeQuantWithMinMaxArgs": Op(
         _fake_quant,
@@ -95,10 +112,10 @@ GRAPH = {
         num_bits=_BITS,
         narrow_range=FLAG,
     ),
-    "Identity": Op(lambda x: x),
-    "IdentityN": Op(lambda *xs: xs, or_more(1), outputs=lambda _, count: count),
-    "NoOp": Op(lambda: (), 0, outputs=0),
-    "Placeholder": Op(_supplied, 0, shape=SHAPE, dtype=DTYPE.otherwise(None)),
+    "Identity": Op(lambda x: x, moves=True),
+    "IdentityN": Op(lambda *xs: xs, or_more(1), outputs=lambda _, count: count, moves=True),
+    "NoOp": Op(lambda: None, 0, outputs=0),
+    "Placeholder": Op(_supplied, 0, shape=SHAPE, dtype=INPUT_DTYPE.otherwise(None)),
     "PlaceholderWithDefault": Op(lambda x, **_: x, shape=SHAPE, dtype=DTYPE.otherwise(None)),
     "Print": Op(
         _print,

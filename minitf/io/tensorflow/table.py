@@ -1,10 +1,13 @@
-"""Every op that a graph may use, by family. docs/graph-models.md lists the same table."""
+"""Every op that a graph may use, by family. The docs' table is made from this."""
 
 from minitf.io.tensorflow import (
     array_ops,
     box_ops,
+    control_ops,
     data_ops,
     image_ops,
+    list_ops,
+    lookup_ops,
     math_ops,
     matrix_ops,
     network_ops,
@@ -34,6 +37,11 @@ FAMILIES = {
     "Sparse": data_ops.SPARSE,
     "Ragged": data_ops.RAGGED,
     "Strings": string_ops.STRINGS,
+    "Control flow by functions": control_ops.CALLS,
+    "Control flow by switches": control_ops.FRAMES,
+    "Tensor lists": list_ops.LISTS,
+    "Tensor arrays": list_ops.ARRAYS,
+    "Hash tables": lookup_ops.TABLES,
 }
 OPS = {name: op for family in FAMILIES.values() for name, op in family.items()}
 
@@ -42,5 +50,5 @@ OPS = {name: op for family in FAMILIES.values() for name, op in family.items()}
 NEVER_COMPILED = frozenset([
     "Print", "ListDiff", "Unique", "UniqueV2", "Where", "StringNGrams", "StringSplit",
     "SparseFillEmptyRows", "SparseSegmentMean", "SparseSegmentSum",
-    *box_ops.BOXES, *data_ops.RAGGED,
+    *box_ops.BOXES, *data_ops.RAGGED, *lookup_ops.FILLERS,
 ])  # fmt: skip
