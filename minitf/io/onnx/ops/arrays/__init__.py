@@ -5,10 +5,13 @@ from minitf.io.onnx.ops.arrays import (
     arithmetic,
     casts,
     creation,
+    drawing,
     gathering,
     logic,
     pieces,
     reductions,
+    scattering,
+    sequences,
     shapes,
 )
 
@@ -20,5 +23,8 @@ FAMILIES: dict[str, dict[str, Op]] = {
     "Shapes": shapes.OPS,
     "Cutting, joining and padding": pieces.OPS,
     "Gathering": gathering.OPS,
+    "Scattering": scattering.OPS,
     "Creation": creation.OPS,
+    "Random": drawing.OPS,
+    "Sequences and optionals": sequences.OPS,
 }

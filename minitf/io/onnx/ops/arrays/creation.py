@@ -49,14 +49,16 @@ def _eye_like(x: Tensor, *, dtype: int = 0, k: int = 0) -> Tensor:
         return columns - rows.expand_dims(1) == k
 
 
-def _one_hot(indices: Tensor, depth: Tensor, values: Tensor, *, axis: int = -1) -> Tensor:
-    """`values` are off and on. A negative index counts from the end."""
+def _one_hot(
+    indices: Tensor, depth: Tensor, values: Tensor, *, axis: int = -1, opset: int
+) -> Tensor:
+    """`values` are off and on. From opset 11, a negative index counts from the end."""
     require_shape((2,), values, "values", "OneHot")
     count = as_int(depth.cast("int64").item(), "depth", "OneHot", minimum=0)
     picks = indices.cast("int64").expand_dims(-1)
+    picks = picks if opset < 11 else where(picks < 0, picks + count, picks)
     with allocating((*indices.shape, count), "OneHot"):
-        hits = where(picks < 0, picks + count, picks) == _counting(count, "int64", "OneHot")
-        rows = where(hits, values[1], values[0])
+        rows = where(picks == _counting(count, "int64", "OneHot"), values[1], values[0])
     return move_axis(rows, -1, as_axis(axis, rows.rank, "OneHot"))
 
 

@@ -7,8 +7,10 @@ from typing import Any, Literal
 
 import numpy as np
 
+from minitf.backends.numpy_arrays import as_array
 from minitf.core.arguments import as_axis
 from minitf.core.convert import as_tensor, from_array
+from minitf.core.primitive import Primitive
 from minitf.core.recorders import is_watched
 from minitf.core.tensor import Tensor
 from minitf.io.onnx.op import Ints, Op, Settings
@@ -17,10 +19,18 @@ from minitf.ops.allocation import allocating
 from minitf.ops.shape.joining import concat
 from minitf.ops.shape.padding import pad
 from minitf.ops.shape.slicing import take_ranges
+from minitf.ops.text.strings import as_text
 
 
 def _concat(*pieces: Tensor, axis: int) -> Tensor:
     return concat(pieces, axis)
+
+
+def _run_string_concat(a: Tensor, b: Tensor) -> Tensor:
+    return from_array(np.array(as_array(a) + as_array(b), object))
+
+
+_string_concat = Primitive("string_concat", _run_string_concat)
 
 
 def _split(
@@ -101,15 +111,19 @@ def _pad(
     return pad(x, margins, constant)
 
 
-def _cropped(x: Tensor, pads: dict[int, tuple[int, int]]) -> tuple[Tensor, list[Ints]]:
+def _cropped(x: Tensor, pads: dict[int, tuple[int, int]]) -> tuple[Tensor, Sequence[Ints]]:
     """x without what the negative pads take off, and the pads that are left for each axis."""
-    pairs = [pads.get(axis, (0, 0)) for axis in range(x.rank)]
-    kept = [range(max(-a, 0), size + min(b, 0)) for (a, b), size in zip(pairs, x.shape)]
-    if any(each.start > each.stop for each in kept):
-        raise ValueError(f"the pads {pairs} take off more than the shape {x.shape} has")
+    kept, margins = [], []
+    for axis, size in enumerate(x.shape):
+        before, after = pads.get(axis, (0, 0))
+        if (total := before + size + after) < 0:
+            raise ValueError(f"the pads {before, after} take off more than an axis of {size} has")
+        kept.append(range(size)[max(-before, 0) : max(size + after, 0)] or range(0))
+        before = min(max(before, 0), total)
+        margins.append((before, total - before - len(kept[-1])))
     if tuple(map(len, kept)) != x.shape:
         x = take_ranges(as_tensor(x, "data", "Pad"), ranges=tuple(kept))
-    return x, [(max(a, 0), max(b, 0)) for a, b in pairs]
+    return x, margins
 
 
 def _continued(x: Tensor, margins: Sequence[Ints], mode: Any) -> Tensor:
@@ -143,5 +157,8 @@ OPS = {
     "Pad": Op(_pad, not_learned=[2]),
     "Slice": Op(_slice),
     "Split": Op(_split, outputs=None, check=_check_split),
+    "StringConcat": Op(
+        lambda a, b: _string_concat(*[as_text(x, "input", "StringConcat") for x in (a, b)])
+    ),
     "Trilu": Op(_trilu),
 }

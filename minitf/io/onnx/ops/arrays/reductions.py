@@ -14,6 +14,7 @@ from minitf.io.onnx.op import Ints, Op, Types
 from minitf.io.onnx.ops.arrays.settings import Flag, integers
 from minitf.ops.math import reductions
 from minitf.ops.shape.constructors import scalar
+from minitf.ops.shape.joining import stack
 from minitf.ops.shape.shapes import move_axis
 
 Fold: TypeAlias = Callable[[Tensor, Ints, bool], Tensor]
@@ -71,6 +72,14 @@ def _running(scan: Callable[[Tensor, int, bool, bool], Tensor]) -> Op:
     return Op(run, wraps=True)
 
 
+def _log_cum_sum_exp(x: Tensor, *, axis: int = 0) -> Tensor:
+    """Each round doubles how far back an element reaches. One shift for all would underflow."""
+    y, reach = move_axis(x, as_axis(axis, x.rank, "LogCumSumExp"), 0), 1
+    while reach < len(y):
+        y, reach = y[:reach].concat(stack([y[:-reach], y[reach:]]).logsumexp(0)), 2 * reach
+    return move_axis(y, 0, axis)
+
+
 def _top_k(
     x: Tensor,
     count: Tensor | None = None,
@@ -94,6 +103,7 @@ OPS = {
     "ArgMin": _position(reductions.argmin),
     "CumProd": _running(Tensor.cumprod),
     "CumSum": _running(Tensor.cumsum),
+    "LogCumSumExp": Op(_log_cum_sum_exp),
     "ReduceL1": _reduction(lambda x, *how: x.abs().sum(*how)),
     "ReduceL2": _reduction(lambda x, *how: _floats(x).square().sum(*how).sqrt()),
     "ReduceLogSum": _reduction(lambda x, *how: _floats(x).sum(*how).log()),
