@@ -66,6 +66,7 @@ include "kernels/interpolate.pxi"
 include "kernels/step.pxi"
 include "kernels/fused_step.pxi"
 include "kernels/kernel_steps.pxi"
+include "kernels/product_steps.pxi"
 include "kernels/executable.pxi"
 include "kernels/warm_call.pxi"
 

@@ -5,12 +5,15 @@ NumPy aligns memory to just 16 bytes. `kernels/recycle.pxi` says why that is slo
 
 from __future__ import annotations
 
+import math
+from typing import Any
+
 import numpy as np
 from numpy.typing import DTypeLike
 
-from minitf.backends.interface import Storage
+from minitf.backends.interface import Shape, Storage
 
-PAGE = 4096
+PAGE, CACHE_LINE = 4096, 64
 MIN_ALIGNED_SIZE = 16384  # elements; with fewer, it would waste too much of the memory
 
 
@@ -19,8 +22,14 @@ def aligned_copy(array: Storage, dtype: DTypeLike) -> Storage:
     dtype = np.dtype(dtype)
     if array.size < MIN_ALIGNED_SIZE or dtype.hasobject:
         return np.array(array, dtype, order="C")
-    memory = np.empty(array.size * dtype.itemsize + PAGE, np.uint8)
-    start = -memory.__array_interface__["data"][0] % PAGE
-    copy: Storage = np.ndarray(array.shape, dtype, memory.data, start)
+    copy = aligned_empty(array.shape, dtype)
     copy[...] = array
     return copy
+
+
+def aligned_empty(shape: Shape, dtype: np.dtype[Any]) -> Storage:
+    """Memory for numbers that starts on a page, or if it is small, on a line of the cache."""
+    size = math.prod(shape)
+    boundary = CACHE_LINE if size < MIN_ALIGNED_SIZE else PAGE
+    memory = np.empty(size * dtype.itemsize + boundary, np.uint8)
+    return np.ndarray(shape, dtype, memory.data, -memory.__array_interface__["data"][0] % boundary)

@@ -155,6 +155,8 @@ interpolate = _kernels.interpolate
 # What a program is lowered to.
 Executable = _kernels.Executable
 WarmCall = _kernels.WarmCall
+is_pointwise = _kernels.is_pointwise
+padded_window = _kernels.padded_window
 
 
 def build_info() -> dict[str, str]:

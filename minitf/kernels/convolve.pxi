@@ -32,7 +32,7 @@ cdef struct ConvolveJob:
     Py_ssize_t depth, m, tile_rows
     Py_ssize_t parts  # slabs of an image, or chunks of the pixels
     int outer_axis
-    bint by_tables
+    bint by_tables, filters_are_packed
     const Epilogue* epilogue  # or NULL
     bint out_of_memory
 
@@ -43,7 +43,7 @@ cdef void multiply(
 ) noexcept nogil:
     cdef Matrix result = Matrix(c, columns, 1)
     cdef Product product = Product(
-        a, b, result, rows, depth, columns, job.epilogue, 0, tables, False, False
+        a, b, result, rows, depth, columns, job.epilogue, 0, tables, False, job.filters_are_packed
     )
     if job.itemsize == sizeof(float):
         gemm(product, <float*>scratch)
@@ -74,6 +74,8 @@ cdef void find_output(
     cdef Tables tables = Tables(tile.windows, tile.elements)
     cdef char* y
     cdef Py_ssize_t rows
+    if job.filters_are_packed:
+        filters = in_panels(job.filters, job.depth, job.itemsize)
     while first < last:
         rows = min(job.tile_rows, last - first)
         patches, y = patches_from(job, tile, first, rows), y_from(job, first).data
@@ -181,6 +183,7 @@ cdef int describe_convolution(ConvolveJob* job, Operand known, window, c, m) exc
     describe_window(&job.g, window, known.shape[0], c, False)
     job.itemsize = cnp.PyArray_ITEMSIZE(known.storage)
     job.depth, job.m, job.epilogue = job.g.taps * job.g.channels, m, NULL
+    job.filters_are_packed = False
     cdef Py_ssize_t row = job.depth * job.itemsize
     cdef Py_ssize_t rows = max(PATCH_BYTES // row, <Py_ssize_t>MIN_PATCH_ROWS)
     rows = min(rows, <Py_ssize_t>MAX_PATCH_ROWS, MAX_PATCH_BYTES // row)
@@ -190,25 +193,30 @@ cdef int describe_convolution(ConvolveJob* job, Operand known, window, c, m) exc
 
 cdef Operand describe_patches(ConvolveJob* job, Operand x, window, m):
     """Choose how to read P. Returns the images to read it from, which the caller has to hold."""
-    padded = with_padding(x, window) if HAS_VECTOR_TILE else None
+    padded = padded_window(window) if HAS_VECTOR_TILE else None
     job.by_tables = padded is not None
-    if job.by_tables:
-        x, window = padded
+    if job.by_tables and padded is not window:
+        x = among_zeros(x, (x.shape[0], *padded.input, channels_of(x)), window.before)
+        window = padded
     describe_convolution(job, x, window, channels_of(x), m)
     job.x = first_element(x)
     return x
 
 
-cdef int run_convolution(ConvolveJob* job, Unknown unknown, Py_ssize_t tasks) except -1:
+cdef double work_of_convolution(const ConvolveJob* job) noexcept:
     cdef double patches = <double>job.g.batch * job.g.targets * job.depth
+    return patches * (1 + job.m // PRODUCTS_PER_ADDITION)
+
+
+cdef int run_convolution(ConvolveJob* job, Unknown unknown, Py_ssize_t tasks) except -1:
     job.unknown, job.out_of_memory = unknown, False
-    run_tasks(convolve_worker, job, tasks, patches * (1 + job.m // PRODUCTS_PER_ADDITION))
+    run_tasks(convolve_worker, job, tasks, work_of_convolution(job))
     if job.out_of_memory:
         raise MemoryError("cannot allocate working memory for a convolution")
     return 0
 
 
-cdef bint is_pointwise(window) except -1:
+cpdef bint is_pointwise(window) except -1:
     """Whether each output pixel reads just its own input pixel, so that P is x itself."""
     ones = (1,) * len(window.size)
     return window.size == window.strides == ones and window.input == window.output and not any(

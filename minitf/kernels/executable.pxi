@@ -75,6 +75,7 @@ cdef class CallStep(CompiledStep):
 cdef dict STEPS = {
     "fused": FusedStep,
     "matmul": MatmulStep,
+    "convolve": ConvolveStep,
     "reduce": ReduceStep,
     "rows": RowStep,
     "transpose": TransposeStep,

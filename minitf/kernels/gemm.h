@@ -5,7 +5,7 @@
  * because Cython cannot name a vector register.
  *
  * One AVX-512 vector is as wide as that tile, and there are 32 registers, so 2 or 4 tiles are done
- * side by side, with 2, 4 or 6 rows. Each one's panel of B starts `b_next` numbers after the last's. */
+ * side by side, with 1 to 6 rows. Each one's panel of B starts `b_next` numbers after the last's. */
 
 #pragma once
 #include <stddef.h>
@@ -74,10 +74,13 @@ DEFINE_TILES(tile, TILE_ROWS, 2, double, 16, TIMES_PLUS)
 #define DEFINE_WIDE(ROWS, COUNT)                                                               \
     DEFINE_TILES(ROWS##_by_##COUNT, ROWS, COUNT, float, 64, _mm512_fmadd_ps)                   \
     DEFINE_TILES(ROWS##_by_##COUNT, ROWS, COUNT, double, 64, _mm512_fmadd_pd)
-DEFINE_WIDE(2, 2) DEFINE_WIDE(4, 2) DEFINE_WIDE(6, 2)
-DEFINE_WIDE(2, 4) DEFINE_WIDE(4, 4) DEFINE_WIDE(6, 4)
+#define DEFINE_HEIGHT(ROWS) DEFINE_WIDE(ROWS, 2) DEFINE_WIDE(ROWS, 4)
+DEFINE_HEIGHT(1) DEFINE_HEIGHT(2) DEFINE_HEIGHT(3)
+DEFINE_HEIGHT(4) DEFINE_HEIGHT(5) DEFINE_HEIGHT(6)
 #define OF_HEIGHT(kind, rows, COUNT)                                                           \
-    ((rows) == 6 ? kind##_6_by_##COUNT : (rows) == 4 ? kind##_4_by_##COUNT : kind##_2_by_##COUNT)
+    ((rows) == 6   ? kind##_6_by_##COUNT : (rows) == 5 ? kind##_5_by_##COUNT                   \
+     : (rows) == 4 ? kind##_4_by_##COUNT : (rows) == 3 ? kind##_3_by_##COUNT                   \
+     : (rows) == 2 ? kind##_2_by_##COUNT : kind##_1_by_##COUNT)
 #define CALL_TILES(kind, rows, count, ...)                                                     \
     ((count) == 1 ? kind##_tile : (count) == 2 ? OF_HEIGHT(kind, rows, 2)                      \
                                                : OF_HEIGHT(kind, rows, 4))(__VA_ARGS__)

@@ -55,7 +55,12 @@ cdef struct Product:
     Py_ssize_t channel  # of the epilogue, for the first column
     Tables tables
     bint adds  # to what c holds
-    bint b_is_packed  # in panels of the whole depth, which is then its `column_step`
+    bint b_is_packed  # in panels of the whole depth
+
+
+cdef inline Matrix in_panels(char* data, Py_ssize_t depth, Py_ssize_t itemsize) noexcept nogil:
+    """A B that is already packed. The steps hold for columns at which a panel starts."""
+    return Matrix(data, TILE_BYTES // itemsize, depth)
 
 
 cdef inline void plain_tile(
@@ -227,7 +232,7 @@ cdef void multiply_block(
             else:
                 b, b_next = Matrix(<char*>(packed_b + column * depth), width, 1), width * depth
             count = 1
-            if has_wide_tiles and rows % 2 == 0 and column + 2 * width <= block.columns:
+            if has_wide_tiles and column + 2 * width <= block.columns:
                 count = 4 if column + 4 * width <= block.columns else 2
             if count == 1 and (rows < TILE_ROWS or columns < width):
                 edge_tile(depth, a, tables, b, c + column, c_row, add, skipped, rows, columns)

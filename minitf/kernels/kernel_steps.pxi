@@ -2,32 +2,6 @@
 
 
 @cython.final
-cdef class MatmulStep(CompiledStep):
-    cdef MatmulJob job
-    cdef Place a, b, out
-
-    def __init__(self, step):
-        a, b = step.reads[0], step.reads[1]
-        self.work = describe_matmul(&self.job, outline(a), outline(b))
-        if channels_of(outline(b)) == 1:  # `simplify` has swapped them
-            a, b = b, a
-        self.a, self.b, self.out = place_of(a), place_of(b), place_of(step.writes[0])
-        self.job.first.adds, panels = step.settings
-        if panels is not None:
-            self.job.first.b = Matrix(NULL, panels.shape[2], panels.shape[1])
-            self.job.first.b_is_packed, self.b = True, place_of(panels)
-
-    cdef int run(self, Frame* frame) except -1 nogil:
-        cdef MatmulJob job = self.job
-        job.a.data = job.first.a.data = at(frame, self.a)
-        job.b.data = job.first.b.data = at(frame, self.b)
-        job.first.c.data = at(frame, self.out)
-        divide(&job, threads_in(frame, self.work))
-        run_job(frame, matmul_worker, &job, job.a.size * job.down * job.across, self.work)
-        return no_memory() if job.out_of_memory else 0
-
-
-@cython.final
 cdef class ReduceStep(CompiledStep):
     cdef ReduceJob job
     cdef Place x, out, indices

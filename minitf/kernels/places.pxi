@@ -10,21 +10,20 @@ cdef enum:
     MAX_PADDED_GROWTH = 4  # images that padding would enlarge by more are unfolded instead
 
 
-cdef tuple with_padding(Operand x, window):
-    """`x` among its zeros, and the window that needs no more. None if they would be too many."""
+cpdef padded_window(window):
+    """The window over images that are already among their zeros. None if those are too many."""
     lengths = tuple([
         max(before + length, (count - 1) * stride + (size - 1) * dilation + 1)
         for length, size, stride, dilation, before, count in zip(*window)
     ])
     if lengths == window.input:
-        return x, window
+        return window
     growth = 1.0
     for padded_length, length in zip(lengths, window.input):
         growth *= padded_length / length
     if growth > MAX_PADDED_GROWTH:
         return None
-    padded = among_zeros(x, (x.shape[0], *lengths, channels_of(x)), window.before)
-    return padded, window._replace(input=lengths, before=(0,) * len(lengths))
+    return window._replace(input=lengths, before=(0,) * len(lengths))
 
 
 cdef struct PadJob:

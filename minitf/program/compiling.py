@@ -32,7 +32,8 @@ class CompiledProgram:
         from minitf.program.lowering.lower import lower
         from minitf.program.passes import optimize
 
-        self._program = program = optimize(program, backends.is_compiled())
+        program = optimize(program, backends.is_compiled())
+        self._program = Program(seeds=program.seeds)  # the rest would keep its constants alive
         self._read, self._written = list(program.reads), list(program.writes)
         self._executable = None
         if backends.is_compiled():

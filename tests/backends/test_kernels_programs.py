@@ -81,7 +81,8 @@ def test_the_sample_has_every_kind_of_step(build):
     kinds = {"fused", "reduce", "rows", "transpose", "guard", "call"}
     assert {step.kind for step in steps} == kinds | ({"matmul"} if build.HAS_OWN_MATMUL else set())
     if build.HAS_OWN_MATMUL:  # one adds to a total, from panels that it shares
-        assert any(all(step.settings) for step in steps if step.kind == "matmul")
+        products = [step.settings for step in steps if step.kind == "matmul"]
+        assert any(product.adds and product.panels for product in products)
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64", "int32"])

@@ -6,10 +6,9 @@ import collections
 import functools
 from collections.abc import Sequence
 
-from minitf.backends.interface import Shape, Storage, View
+from minitf.backends.interface import Shape, Storage
 from minitf.core.primitive import identity
 from minitf.core.tensor import Tensor, packed
-from minitf.ops.shape.creation import blank_storage
 from minitf.ops.shape.slicing import Ranges, ranges_along
 from minitf.program.interpreter import Seeds, apply
 from minitf.program.lowering.blocks import BlockBuilder, BlockOperation
@@ -41,6 +40,7 @@ class _Lowering:
             self._lower(instruction)
         lowered.stored = [self._as_storage(y).buffer for y in self.program.writes.values()]
         lowered.results = [self.regions[y] for y in self.program.results]
+        lowered.drop_unread_constants()
         lowered.plan_memory()
         return lowered
 
@@ -120,8 +120,7 @@ class _Lowering:
         if y not in self.regions:
             self.regions[y] = self.memory.lowered.new_region(y.shape, y.dtype)
             if sum(piece.size for piece in instruction.inputs) < y.size:
-                zero = self.memory.constant(View(blank_storage(1, y.dtype), (), (), 0))
-                self.memory.copy(zero.broadcast_to(y.shape), self.regions[y])
+                self.memory.clear(self.regions[y])
         return self.regions[y]
 
     def _call(self, instruction: Instruction) -> None:

@@ -5,11 +5,14 @@ from __future__ import annotations
 import collections
 from collections.abc import Sequence
 
-from minitf.backends.interface import Shape, Strided
+from minitf.backends.interface import Array, Shape, Strided, View
+from minitf.core import layout
 from minitf.core.dtypes import DTYPE_NAMES
+from minitf.ops.shape.creation import blank_storage
 from minitf.program.lowering.blocks import BlockBuilder
 from minitf.program.lowering.plan import LoweredProgram, LoweredStep, Region
 from minitf.program.program import Program, Value
+from minitf.program.sharing import shared
 
 TILED_SIZE = 16384  # as in kernels/transpose.pxi
 
@@ -19,6 +22,7 @@ class Memory:
         self.program, self.lowered = program, LoweredProgram()
         self.regions: dict[Value, Region] = {}
         self.copies: dict[Region, Region] = {}  # those that are worth using again
+        self.panels: dict[Region, Region] = {}  # of constants
         for x in program.inputs:
             self.new(x).buffer.is_given = True
         for x, own in zip(program.arguments, strides):
@@ -40,6 +44,15 @@ class Memory:
         buffer = self.lowered.new_region(x.storage.shape, DTYPE_NAMES[x.storage.dtype]).buffer
         buffer.constant = x.storage
         return Region(buffer, x.shape, x.strides, x.offset)
+
+    def prepared(self, array: Array) -> Region:
+        """A constant that the lowering has made, in row-major order."""
+        strides = layout.contiguous_strides(array.shape)
+        return self.constant(View(shared(array.reshape(-1)), array.shape, strides, 0))
+
+    def clear(self, target: Region) -> None:
+        zero = self.constant(View(blank_storage(1, target.buffer.dtype), (), (), 0))
+        self.copy(zero.broadcast_to(target.shape), target)
 
     def copy(self, source: Region, target: Region | None = None) -> Region:
         """Copy to `target`, or else to a new buffer, in row-major order."""

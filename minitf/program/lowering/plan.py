@@ -87,6 +87,12 @@ class LoweredProgram:
         self.buffers.append(Buffer(len(self.buffers), dtype, math.prod(shape)))
         return Region(self.buffers[-1], shape, layout.contiguous_strides(shape), 0)
 
+    def drop_unread_constants(self) -> None:
+        """Such as a folded weight, once it has been packed."""
+        read = {region.buffer for step in self.steps for region in step.reads}
+        for buffer in set(self.buffers) - read - {y.buffer for y in self.results} - {*self.stored}:
+            buffer.constant = None
+
     def plan_memory(self) -> None:
         """Put each buffer in the arena, unless Python has to see it."""
         first: dict[Buffer, int] = {}

@@ -12,6 +12,7 @@ from minitf.program.passes.epilogues import fuse_epilogues
 from minitf.program.passes.folding import fold_constants
 from minitf.program.passes.fusion import fuse_elementwise
 from minitf.program.passes.relu_after_pooling import move_relu_after_pooling
+from minitf.program.passes.transposes import cancel_transposes
 from minitf.program.passes.window_padding import pad_in_window
 from minitf.program.program import Program
 
@@ -23,6 +24,7 @@ PASSES: dict[str, Callable[[Program], Program]] = {
 }
 # These make instructions that gain only once they are lowered to the compiled kernels.
 COMPILED_PASSES: dict[str, Callable[[Program], Program]] = {
+    "transposes": cancel_transposes,
     "window padding": pad_in_window,
     "epilogues": fuse_epilogues,
     "relu after pooling": move_relu_after_pooling,

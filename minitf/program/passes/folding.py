@@ -6,6 +6,7 @@ from minitf.backends.interface import Strided, View
 from minitf.core.tensor import from_storage
 from minitf.program.passes.rewriting import Rewrite, is_pure
 from minitf.program.program import Instruction, Program
+from minitf.program.sharing import shared
 
 SMALL = 2**14  # elements. A larger constant is made only from constants that are as large
 _SAME_IF_SHAPE_IS = {"identity", "stop_gradient", "reshape", "broadcast_to"}
@@ -27,7 +28,9 @@ def fold_constants(program: Program) -> Program:
             tensors = [from_storage(x.storage, x.shape, x.strides, x.offset) for x in known]
             found = instruction.primitive(*tensors, **instruction.attrs)
             for value, y in zip(outputs, found if isinstance(found, tuple) else [found]):
-                rewrite.constants[value] = View(y.storage, y.shape, y.strides, y.offset)
+                is_view = any(y.storage is x.storage for x in known)
+                storage = y.storage if is_view else shared(y.storage)
+                rewrite.constants[value] = View(storage, y.shape, y.strides, y.offset)
         else:
             rewrite.keep(instruction)
     return rewrite.finish()
