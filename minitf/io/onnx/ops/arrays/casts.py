@@ -22,6 +22,8 @@ def _converted(x: Tensor, source: ElementType | None, target: ElementType | None
         return rounded.cast(target.dtype)
     if target.dtype in FLOATS:
         return x if x.dtype == target.dtype else x.cast(target.dtype)
+    if target.name == "uint64" and x.dtype in FLOATS:
+        x = x.where(x < 2.0**63, -1)  # to be refused, since int64 would saturate
     return wrapped(conform(x, target), target)
 
 

@@ -39,7 +39,7 @@ def _reduction(fold: Fold, of_nothing: float | None = None) -> Op:
         shape = reductions.reduced_shape(x.shape, axes, bool(keepdims))
         return _nearest(of_nothing, x.dtype, types[0]).broadcast_to(shape)
 
-    return Op(run, wraps=of_nothing is None)
+    return Op(run, wraps=True)
 
 
 def _nearest(infinity: float, dtype: str, type: ElementType | None) -> Tensor:
@@ -47,7 +47,9 @@ def _nearest(infinity: float, dtype: str, type: ElementType | None) -> Tensor:
     if dtype in FLOATS or dtype == "bool":
         return scalar(infinity if dtype in FLOATS else infinity > 0, dtype)
     low, high = (type.span[0], type.span[-1]) if type and type.span else limits(dtype)
-    return scalar(high if infinity > 0 else 0 if type and type.name == "uint64" else low, dtype)
+    if type and type.name == "uint64":
+        low, high = 0, -1  # the bits of 2**64 - 1, which is then refused
+    return scalar(high if infinity > 0 else low, dtype)
 
 
 def _floats(x: Tensor) -> Tensor:
