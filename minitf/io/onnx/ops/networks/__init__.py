@@ -1,10 +1,26 @@
 """Products, activations, normalization, attention, recurrence and quantization."""
 
-from minitf.io.onnx.ops.networks import activations, normalization, products, recurrent
+from minitf.io.onnx.ops.networks import (
+    activations,
+    attention,
+    losses,
+    microsoft,
+    normalization,
+    products,
+    quantization,
+    recurrent,
+    signals,
+    state_space,
+)
 
 FAMILIES = {
     "Products": products.OPS,
     "Activations": activations.OPS,
     "Normalization": normalization.OPS,
     "Recurrent": recurrent.OPS,
+    "Attention": attention.OPS | state_space.OPS,
+    "Losses": losses.OPS,
+    "Signals": signals.OPS,
+    "Quantization": quantization.OPS,
+    "Quantization by onnxruntime": microsoft.OPS,
 }
