@@ -1,5 +1,6 @@
 """Sphinx settings."""
 
+import importlib
 import inspect
 import shutil
 import sys
@@ -7,6 +8,7 @@ import sys
 import nbformat
 from docutils import nodes
 from docutils.utils.math.latex2mathml import tex2mathml
+from sphinx.util.docutils import SphinxDirective
 
 import minitf
 
@@ -80,7 +82,21 @@ def _write_mathml(writer, node):
     raise nodes.SkipNode
 
 
+class _SupportedOps(SphinxDirective):
+    """A table of the `FAMILIES` of ops in the module that it names."""
+
+    required_arguments = 1
+
+    def run(self):
+        self.env.note_reread()  # since the ops may have changed, though the page has not
+        rows = ["| Family | Ops |", "|---|---|"]
+        for family, ops in importlib.import_module(self.arguments[0]).FAMILIES.items():
+            rows.append(f"| {family} | {', '.join(f'`{name}`' for name in sorted(ops))} |")
+        return self.parse_text_to_nodes("\n".join(rows))
+
+
 def setup(app):
+    app.add_directive("supported-ops", _SupportedOps)
     app.add_html_math_renderer("mathml", (_write_mathml, None), (_write_mathml, None))
     app.connect("config-inited", _run_lessons)
     app.connect("autodoc-skip-member", _skip_aliases)

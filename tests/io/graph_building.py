@@ -5,6 +5,13 @@ import base64
 import numpy as np
 
 import minitf as tf
+from minitf.io.tensorflow import control_ops, list_ops, lookup_ops
+
+# The ops that mean nothing in a graph of one node. Other graphs test them.
+STRUCTURAL = {
+    "Assert", "CheckNumerics", "Const", "NoOp", "Placeholder", *control_ops.CALLS,
+    *control_ops.FRAMES, *list_ops.LISTS, *list_ops.ARRAYS, *lookup_ops.TABLES,
+}  # fmt: skip
 
 
 def attribute(value):
@@ -40,6 +47,21 @@ def tensor(values):
     return tf.tensor(array, dtype=dtype[array.dtype.kind])
 
 
-def graph(nodes, weights=None, **document):
+def func(name):
+    return {"func": {"name": name}}
+
+
+def function(name, parameters, nodes, results, effects=()):
+    """An entry of the library. Within it, a node's output is "node:output_name:number"."""
+    returned = {f"result{i}": source for i, source in enumerate(results)}
+    arguments = {"inputArg": parameters, "outputArg": returned}
+    declared = {key: [{"name": each} for each in names] for key, names in arguments.items()}
+    controls = {effect: effect for effect in effects}
+    own = {"name": name, **declared}
+    return {"signature": own, "nodeDef": nodes, "ret": returned, "controlRet": controls}
+
+
+def graph(nodes, weights=None, functions=(), **document):
     tensors = {name: tensor(values) for name, values in (weights or {}).items()}
-    return tf.GraphModel({"modelTopology": {"node": nodes}, **document}, tensors)
+    topology = {"node": nodes, "library": {"function": list(functions)}}
+    return tf.GraphModel({"modelTopology": topology, **document}, tensors)

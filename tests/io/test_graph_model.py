@@ -222,10 +222,10 @@ def test_bad_nodes(bad, message):
 
 
 def test_all_that_is_unsupported_is_listed_at_once():
-    nodes = [node("a", "While"), node("b", "While"), node("c", "HashTableV2")]
+    nodes = [node("a", "Svd"), node("b", "Svd"), node("c", "VarHandleOp")]
     nodes += [pool(data_format="NCHW_VECT_C", novel=1)]
     nodes += [node("d", "_FusedMatMul", "x", "x", fused_ops=["Mish"])]
-    listed = "(?s)While.*'a' and 1 more.*HashTableV2.*NCHW_VECT_C.*novel.*Mish"
+    listed = "(?s)Svd.*'a' and 1 more.*VarHandleOp.*NCHW_VECT_C.*novel.*Mish"
     with pytest.raises(ValueError, match=listed):
         graph([START, *nodes])
 

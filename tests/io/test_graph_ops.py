@@ -1,14 +1,11 @@
 """Each op in the table, as a graph of one node."""
 
-import re
-from pathlib import Path
-
 import numpy as np
 import pytest
 
 import minitf as tf
-from minitf.io.tensorflow.table import FAMILIES, OPS
-from tests.io.graph_building import graph, node, signature, tensor
+from minitf.io.tensorflow.table import OPS
+from tests.io.graph_building import STRUCTURAL, graph, node, signature, tensor
 from tests.io.graph_cases import CASES, Int64
 
 # For each: its inputs after the shape, its attributes, and the mean and deviation of its draws.
@@ -140,12 +137,4 @@ def test_a_cast_to_half_rounds_as_numpy_does():
 
 
 def test_every_op_has_a_case():
-    structural = {"Const", "NoOp", "Placeholder"}  # in test_graph_model.py
-    assert {case.op for case in CASES} | set(RANDOM) | structural == set(OPS)
-
-
-def test_the_docs_list_the_table():
-    page = (Path(__file__).parents[2] / "docs" / "graph-models.md").read_text(encoding="utf-8")
-    rows = re.findall(r"^\| (.+?) \| (`.+`) \|$", page.split("## Supported ops")[1], re.MULTILINE)
-    listed = {family: re.findall(r"`(\w+)`", names) for family, names in rows}
-    assert listed == {family: sorted(ops) for family, ops in FAMILIES.items()}
+    assert {case.op for case in CASES} | set(RANDOM) | STRUCTURAL == set(OPS)

@@ -8,6 +8,7 @@ import pytest
 
 import minitf as tf
 from minitf.io.tensorflow.table import OPS
+from tests.io.graph_building import STRUCTURAL
 from tests.peers.graph_arrays import from_json, to_json
 from tests.peers.graph_cases import CASES
 from tests.peers.running import require, run_peer
@@ -18,7 +19,7 @@ ONLY_IN_JAVASCRIPT = {
 RANDOM = {
     "Multinomial", "RandomStandardNormal", "RandomUniform", "RandomUniformInt", "TruncatedNormal",
 }  # fmt: skip
-COMPARED = sorted(set(OPS) - ONLY_IN_JAVASCRIPT - RANDOM - {"Const", "NoOp", "Placeholder"})
+COMPARED = sorted(set(OPS) - ONLY_IN_JAVASCRIPT - RANDOM - STRUCTURAL)
 REFUSED = {
     "complex64": """Acos Acosh Asin Asinh Atan Atanh ClipByValue Cos Cosh Expm1 Log Log1p Qr Rsqrt
         Sigmoid Sign Sin Sinh Sqrt SquaredDifference Tan Tanh""",

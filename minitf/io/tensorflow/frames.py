@@ -11,12 +11,31 @@ import functools
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias
 
+import numpy as np
+
+from minitf.core.tensor import Tensor
 from minitf.io.graph.graph import Node, producers_of
 from minitf.io.graph.loops import count_pass
 from minitf.io.graph.schedule import DEAD, Schedule
-from minitf.io.tensorflow.nodes import MAX_NESTING, GraphNode
+from minitf.io.tensorflow.nodes import MAX_NESTING, GraphNode, read_node
 
 Frame: TypeAlias = tuple[str, ...]  # the names of the loops around a node, from the outermost
+
+
+def without_copied_constants(
+    nodes: Mapping[str, GraphNode], weights: Mapping[str, Tensor]
+) -> dict[str, GraphNode]:
+    """The converter copies a constant into each loop that it enters. With that undone, a weight
+    is still one weight, and training it by its own name has an effect.
+    """
+    changed = dict(nodes)
+    for name, node in nodes.items():
+        is_copy = node.op == "Const" and name.startswith("ConstantFolding/") and "_enter" in name
+        if is_copy and len(node.after) == 1 and (enter := nodes[node.after[0]]).op == "Enter":
+            ours, theirs = weights[name], weights.get(enter.inputs[0].node)
+            if theirs is not None and np.array_equal(ours.numpy(), theirs.numpy()):
+                changed[name] = read_node({"op": "Identity", "input": node.after})
+    return changed
 
 
 def without_frames(nodes: Mapping[str, GraphNode], made: Sequence[Node]) -> list[Node]:
@@ -75,6 +94,7 @@ def _as_loop(name: str, members: list[Node], entering: list[str]) -> Node:
 
 
 def _binder(function: Any, *settings: Any) -> Any:
+    """A node's `bind`, which can be pickled."""
     return functools.partial(functools.partial, function, *settings)
 
 

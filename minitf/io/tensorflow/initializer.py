@@ -42,7 +42,7 @@ class Tables:
     def fill(
         self, library: Library, constants: Mapping[str, Tensor], document: Mapping[str, Any]
     ) -> None:
-        linker = Linker(library, self._make)
+        linker = Linker(library, constants, self._make)
         producers, most = linker.producers(), sum(x.size for x in constants.values())
         if any(n.op == "Range" for f in library.functions.values() for n in f.nodes.values()):
             raise ValueError("a Range within a function is not supported")

@@ -56,12 +56,12 @@ class Library:
     """Reading it notes the `faults` of every node. If there are none, `check` comes next."""
 
     def __init__(self, topology: Any, weights: Mapping[str, Tensor], faults: Faults) -> None:
-        listing = expect(topology.get("library", {}), dict, "'library'").get("function", [])
+        listing = expect(topology.get("library") or {}, dict, "'library'").get("function", [])
         self._definitions = {
             field(field(each, "signature", dict, "a function"), "name", str, "a function"): each
             for each in expect(listing, list, "the library's 'function'")
         }
-        self.main = read_nodes(topology.get("node"), weights, faults)
+        self.main = self.in_file_order = read_nodes(topology.get("node"), weights, faults)
         self._bodies: dict[str, dict[str, GraphNode]] = {}  # of the functions that are called
         self.functions: dict[str, Function] = {}
         waiting = list(self.main.items())
@@ -74,10 +74,12 @@ class Library:
                     self._bodies[called] = read_nodes(entries, weights, faults) if entries else {}
                     waiting += self._bodies[called].items()
             require_few_nodes(len(waiting))
-        self.every_node = waiting
+
+    def every_node(self) -> list[tuple[str, GraphNode]]:
+        return [pair for nodes in (self.main, *self._bodies.values()) for pair in nodes.items()]
 
     def check(self) -> None:
-        self.in_file_order, self.main = self.main, in_order(self.main)
+        self.main = in_order(self.main)
         for name in self._bodies:
             try:
                 self.functions[name] = self._function(name)
@@ -86,7 +88,7 @@ class Library:
         self._measure(self.main, (), {})
 
     def op_counts(self) -> collections.Counter[str]:
-        counts = collections.Counter(node.op for _, node in self.every_node)
+        counts = collections.Counter(node.op for _, node in self.every_node())
         parameters = sum(len(function.parameters) for function in self.functions.values())
         return counts - collections.Counter(Placeholder=parameters)
 

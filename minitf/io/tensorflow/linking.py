@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import copy
 import functools
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from minitf.io.graph.graph import Node, producers_of
@@ -64,10 +64,12 @@ class _Scope:
 
 
 class Linker:
-    """`given(name, node)` is an object that stands for a node, or None."""
+    """`given(name, node)` is the hash table that stands for a node, or None."""
 
-    def __init__(self, library: Library, given: Callable[[str, GraphNode], Any]) -> None:
-        self._library, self._given = library, given
+    def __init__(
+        self, library: Library, constants: Container[str], given: Callable[[str, GraphNode], Any]
+    ) -> None:
+        self._library, self._constants, self._given = library, constants, given
         self._bodies: dict[str, _Body] = {}
         self._main = _Scope(library.main)
 
@@ -121,10 +123,8 @@ class Linker:
         scope = _Scope(function.nodes)
         outputs = [*map(scope.value, function.results), *map(scope.end, function.effects)]
         schedule = Schedule(self._producers(scope), function.parameters, outputs)
-        for value in schedule.captured:
-            node = function.nodes.get(value.lstrip("^")) or function.nodes.get(value.split(":")[0])
-            if node and (node.op != "Const" or value not in function.nodes):
-                raise ValueError(f"the function {name!r} needs {value!r}, which it cannot reach")
+        if hidden := [value for value in schedule.captured if value not in self._constants]:
+            raise ValueError(f"the function {name!r} needs {hidden[0]!r}, which is inside a loop")
         return _Body(schedule, len(function.results))
 
 

@@ -76,9 +76,18 @@ def _element_shape(xs: TypedList, shape_type: str) -> Tensor:
 
 
 def _length(xs: TypedList) -> Tensor:
-    if not isinstance(xs, TypedList):
-        raise TypeError("its input must be a list")
     return scalar(len(xs), "int32")
+
+
+def _on_list(run: Callable[..., Any], inputs: int, **options: Any) -> Op:
+    """An op on the list that is its first input."""
+
+    def checked(first: Any, *rest: Tensor, **settings: Any) -> Any:
+        if not isinstance(first, TypedList):
+            raise TypeError(f"its first input must be a list, not a {type(first).__name__}")
+        return run(first, *rest, **settings)
+
+    return _op(checked, inputs, **options)
 
 
 def _op(run: Callable[..., Any], inputs: int, **options: Any) -> Op:
@@ -91,28 +100,30 @@ LISTS = {
         2,
         element_dtype=DTYPE,
     ),
-    "TensorListConcat": _op(
+    "TensorListConcat": _on_list(
         lambda xs, element_shape: xs.concat(_after_first(element_shape)),
         1,
         outputs=2,
         element_shape=SHAPE,
     ),
-    "TensorListConcatV2": _op(_concat, 3, outputs=2),
-    "TensorListElementShape": _op(_element_shape, 1, shape_type=DTYPE),
+    "TensorListConcatV2": _on_list(_concat, 3, outputs=2),
+    "TensorListElementShape": _on_list(_element_shape, 1, shape_type=DTYPE),
     "TensorListFromTensor": _op(_from_tensor, 2),
-    "TensorListGather": _op(lambda xs, at, shape: xs.gather(_numbers(at), _shape(shape)), 3),
-    "TensorListGetItem": _op(lambda xs, i, shape: xs.read(_number(i), _shape(shape)), 3),
-    "TensorListLength": _op(_length, 1),
-    "TensorListPopBack": _op(_pop, 2, outputs=2),
-    "TensorListPushBack": _op(lambda xs, x: xs.appended(x), 2),
+    "TensorListGather": _on_list(lambda xs, at, shape: xs.gather(_numbers(at), _shape(shape)), 3),
+    "TensorListGetItem": _on_list(lambda xs, i, shape: xs.read(_number(i), _shape(shape)), 3),
+    "TensorListLength": _on_list(_length, 1),
+    "TensorListPopBack": _on_list(_pop, 2, outputs=2),
+    "TensorListPushBack": _on_list(lambda xs, x: xs.appended(x), 2),
     "TensorListReserve": _op(_reserve, 2, element_dtype=DTYPE),
-    "TensorListResize": _op(lambda xs, length: xs.resized(_number(length)), 2),
+    "TensorListResize": _on_list(lambda xs, length: xs.resized(_number(length)), 2),
     "TensorListScatter": _op(_scatter, 3),
-    "TensorListScatterIntoExistingList": _op(lambda xs, x, at: xs.scattered(_numbers(at), x), 3),
+    "TensorListScatterIntoExistingList": _on_list(
+        lambda xs, x, at: xs.scattered(_numbers(at), x), 3
+    ),
     "TensorListScatterV2": _op(_scatter, 4),
-    "TensorListSetItem": _op(_set_item, 3, resize_if_index_out_of_bounds=FLAG),
+    "TensorListSetItem": _on_list(_set_item, 3, resize_if_index_out_of_bounds=FLAG),
     "TensorListSplit": _op(_split, 3),
-    "TensorListStack": _op(_stack, 2, num_elements=INT.otherwise(-1)),
+    "TensorListStack": _on_list(_stack, 2, num_elements=INT.otherwise(-1)),
 }
 
 

@@ -10,9 +10,10 @@ from minitf.core.errors import describe
 from minitf.core.tensor import Tensor
 from minitf.io.graph.graph import PartialShape, fits
 from minitf.io.graph.tensor_list import TensorList
-from minitf.ops.shape import constructors, creation, joining, slicing
+from minitf.ops.allocation import allocating
+from minitf.ops.shape import constructors, creation, joining, shapes, slicing
 
-_FEW = 16
+_FEW = 16  # pieces, which are cut in one go
 
 
 class TypedList(TensorList):
@@ -26,13 +27,17 @@ class TypedList(TensorList):
 
     def read(self, index: int, shape: PartialShape = None) -> Tensor:
         item: Tensor | None = self.get(index)
-        return creation.zeros(self._whole_shape(shape), self.item_dtype) if item is None else item
+        if item is None:  # a view, so that many of them take no memory
+            return shapes.broadcast_to(
+                creation.zeros([], self.item_dtype), self._whole_shape(shape)
+            )
+        return item
 
     def with_item(self, index: int, item: Tensor) -> Self:
         if not fits(item.shape, self.item_shape):
             raise ValueError(f"a list of shape {self.item_shape} cannot hold a {describe(item)}")
         changed = super().with_item(index, item)
-        changed._last_shape = item.shape
+        changed._last_shape, changed.item_dtype = item.shape, item.dtype
         return changed
 
     def written(self, index: int, item: Tensor, may_grow: bool) -> Self:
@@ -60,7 +65,8 @@ class TypedList(TensorList):
 
     def gather(self, indices: Iterable[int], shape: PartialShape) -> Tensor:
         if rows := [self.read(index, shape) for index in indices]:
-            return joining.stack(rows)
+            with allocating((len(rows), *rows[0].shape), "stack"):
+                return joining.stack(rows)
         return creation.zeros((0, *self._whole_shape(shape)), self.item_dtype)
 
     def concat(self, rest: PartialShape, lengths: Sequence[int] = ()) -> tuple[Tensor, Tensor]:
@@ -70,18 +76,20 @@ class TypedList(TensorList):
             rest = example[1:]
         for index in range(len(self)):
             pieces.append(self.read(index, None if rest is None else (known.get(index), *rest)))
-        if not pieces:
-            if rest is None or None in rest:
-                raise ValueError("the list is empty, and the shape of its items is not known")
-            empty = creation.zeros([0, *(size or 0 for size in rest)], self.item_dtype)
-        joined = joining.concat(pieces) if pieces else empty
+        if pieces:
+            with allocating((sum(map(len, pieces)), *pieces[0].shape[1:]), "concat"):
+                joined = joining.concat(pieces)
+        elif rest is None or None in rest:
+            raise ValueError("the list is empty, and the shape of its items is not known")
+        else:
+            joined = creation.zeros([0, *(size or 0 for size in rest)], self.item_dtype)
         return joined, constructors.tensor([len(piece) for piece in pieces], dtype="int64")
 
     def _whole_shape(self, given: PartialShape) -> tuple[int, ...]:
         """Each size, from the first of these that states it."""
-        shapes = [s for s in (given, self.item_shape, self._last_shape) if s is not None]
-        stated = [[n for n in sizes if n is not None] for sizes in zip(*shapes)]
-        if len(set(map(len, shapes))) != 1 or not all(stated):
+        known = [s for s in (given, self.item_shape, self._last_shape) if s is not None]
+        stated = [[n for n in sizes if n is not None] for sizes in zip(*known)]
+        if len(set(map(len, known))) != 1 or not all(stated):
             raise ValueError("an item was never set, and the shape of the items is not known")
         return tuple(sizes[0] for sizes in stated)
 

@@ -32,10 +32,12 @@ class HashTable:
         keys, values = _of_dtype(keys, self.key_dtype), _of_dtype(values, self.value_dtype)
         if keys.shape != values.shape:
             raise ValueError(f"the keys have shape {keys.shape}, and the values {values.shape}")
-        entries = dict(self._entries or {})
+        entries: dict[Any, Any] = {}
         for key, value in zip(keys.data().tolist(), values.data().tolist()):
             if (first := entries.setdefault(key, value)) is not value and first != value:
                 raise ValueError(f"the key {key!r} has two values")
+        if self._entries not in (None, entries):
+            raise ValueError("the table has already been filled, with other entries")
         self._entries = entries
 
     def find(self, keys: Tensor, default: Tensor) -> Tensor:

@@ -93,6 +93,8 @@ def read_nodes(entries: Any, weights: Mapping[str, Tensor], faults: Faults) -> d
             if not isinstance(name, str) or not name:
                 name = f"number {position}"
                 raise ValueError("a node must be an object with a name")
+            if name.startswith("^") or parse_output(name).node != name:
+                raise ValueError("a node's name cannot begin with '^', or end like an output's")
             if name in nodes:
                 raise ValueError("two nodes have one name")
             nodes[name] = read_node(entry)

@@ -9,6 +9,7 @@ from minitf.core.errors import describe
 from minitf.core.tensor import Tensor
 from minitf.io.files.documents import blaming, expect
 from minitf.io.graph.graph import Graph
+from minitf.io.tensorflow.frames import without_copied_constants
 from minitf.io.tensorflow.initializer import INITIALIZER_OPS, Tables
 from minitf.io.tensorflow.library import Library
 from minitf.io.tensorflow.linking import Linker
@@ -26,7 +27,7 @@ def read_graph(document: Mapping[str, Any], weights: Mapping[str, Tensor]) -> Gr
     second = expect(document.get("modelInitializer") or {}, dict, "'modelInitializer'")
     if second.get("node"):
         initializer = Library(second, weights, faults)
-        for name, node in initializer.every_node:
+        for name, node in initializer.every_node():
             if node.op not in INITIALIZER_OPS:
                 faults.note(f"{node.op} is not supported in 'modelInitializer'", name)
     faults.refuse_any()
@@ -36,7 +37,9 @@ def read_graph(document: Mapping[str, Any], weights: Mapping[str, Tensor]) -> Gr
             initializer.check()
             tables.fill(initializer, _constants(initializer, weights), document)
 
-    producers, constants = Linker(library, tables.find).producers(), _constants(library, weights)
+    library.main = without_copied_constants(library.main, weights)
+    constants = _constants(library, weights)
+    producers = Linker(library, constants, tables.find).producers()
     inputs, outputs = read_signature(document, library.in_file_order)
     for info in outputs:
         is_input = info.source in library.main and library.main[info.source].op == "Placeholder"
@@ -50,7 +53,7 @@ def read_graph(document: Mapping[str, Any], weights: Mapping[str, Tensor]) -> Gr
 def _constants(library: Library, weights: Mapping[str, Tensor]) -> dict[str, Tensor]:
     return {
         name: widen(weights[name], node.settings["dtype"])
-        for name, node in library.every_node
+        for name, node in library.every_node()
         if node.op == "Const"
     }
 
