@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from minitf.backends.interface import Array
 from minitf.backends.numpy_arrays import as_array
 from minitf.core.arguments import as_flag, as_int, as_number
 from minitf.core.convert import TensorLike, as_float, float_beside, from_array
@@ -50,11 +49,11 @@ def overlap(a: Any, b: Any, library: Any) -> Any:
     return shared / (union + (union == 0))
 
 
-def best_boxes(
-    corners: Array, scores: Array, limit: int, iou_limit: float, score_floor: float, sigma: float
-) -> list[int]:
+def _run_select(
+    boxes: Tensor, scores: Tensor, limit: int, iou_limit: float, score_floor: float, sigma: float
+) -> Tensor:
     """Take the best candidate, drop or mark down those that overlap it, and repeat."""
-    current = scores.astype(np.float64)
+    corners, current = as_array(boxes).astype(np.float64), as_array(scores).astype(np.float64)
     candidates = np.flatnonzero(current > score_floor)
     chosen: list[int] = []
     with np.errstate(all="ignore"):
@@ -66,11 +65,6 @@ def best_boxes(
                 current[candidates] *= np.exp(-(iou**2) / (2 * sigma))
             dropped = (candidates == best) | (iou >= iou_limit)
             candidates = candidates[~dropped & (current[candidates] > score_floor)]
-    return chosen
-
-
-def _run_select(boxes: Tensor, scores: Tensor, **settings: Any) -> Tensor:
-    chosen = best_boxes(as_array(boxes).astype(np.float64), as_array(scores), **settings)
     return from_array(np.array(chosen, np.int32))
 
 

@@ -115,10 +115,20 @@ def test_a_detector_may_find_nothing(op, inputs, attributes, shape):
         ("GridSample", [ROW, floats(NAN, INF, -1e30, 0).reshape(1, 4, 1)], {}, [NAN, 0, 0, 127.5]),
         ("GridSample", [np.uint8(ROW), ones(1, 1, 1) / 2], {"mode": "nearest"}, [255]),
         ("Conv", [ROW, ones(1, 1, 2)], {"auto_pad": "SAME_LOWER", "dilations": [2]}, [255, 0]),
-        ("ConvTranspose", [ROW, ones(1, 1, 1)], {"strides": [2], "output_shape": [4]}, [0, 0, 255, 0]),
-        ("LRN", [floats(3, 4)[None]], {"size": 2, "alpha": 2.0, "beta": 0.5, "bias": 0.0}, [0.6, 1]),
+        (
+            "ConvTranspose",
+            [ROW, ones(1, 1, 1)],
+            {"strides": [2], "output_shape": [4]},
+            [0, 0, 255, 0],
+        ),
+        (
+            "LRN",
+            [floats(3, 4)[None]],
+            {"size": 2, "alpha": 2.0, "beta": 0.5, "bias": 0.0},
+            [0.6, 1],
+        ),
     ],
-)  # fmt: skip
+)
 def test_known_values(op, inputs, attributes, wanted):
     np.testing.assert_allclose(run(op, inputs, **attributes).data(), wanted, 1e-6)
 

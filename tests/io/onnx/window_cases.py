@@ -198,8 +198,9 @@ def max_roi_pool(draw, opset):
 
 def non_max_suppression(draw, opset):
     """Whole corners and few scores make ties, and overlaps that are exactly at the threshold."""
-    boxes, scores = np.float32(draw.ints(0, 4, (2, 12, 4))), draw.floats(2, 3, 12).round(1)
-    settings = [np.array([draw.ints(0, 9)]), np.float32([draw.one(0, 0.25, 1 / 3, 0.5)])]
+    count = draw.one(12, 200)
+    boxes, scores = np.float32(draw.ints(0, 4, (2, count, 4))), draw.floats(2, 3, count).round(1)
+    settings = [np.array([draw.one(0, 5, 150, 2**62)]), np.float32([draw.one(0, 0.25, 1 / 3, 0.5)])]
     settings.append(np.float32([draw.one(0.1, 0.5, 9)]))
     return [boxes, scores, *settings[: draw.one(0, 1, 2, 3, 3)]], {
         "center_point_box": draw.ints(0, 1)

@@ -24,12 +24,13 @@ from minitf.io.onnx.ops.windows.sliding import (
     check_sizes,
     making,
 )
-from minitf.ops.image.boxes import best_boxes
+from minitf.ops.image.boxes import overlap
 from minitf.ops.indexing.gathering import check_indices
 from minitf.ops.shape.creation import zeros
 from minitf.ops.shape.joining import concat, stack
 
 _NUMBERS_AT_ONCE = 2**18  # regions are read a few at a time, so that their samples stay in cache
+_BOXES_AT_ONCE = 64
 
 
 def _roi_align(
@@ -153,14 +154,34 @@ def _check_regions(x: Tensor, rois: Tensor, width: int) -> None:
         raise ValueError(f"'rois' must have shape [regions, {width}], but has {rois.shape}")
 
 
+def _best(corners: Array, scores: Array, limit: int, iou: float, floor: float) -> list[int]:
+    """From the best box down, keep each that overlaps none already kept by more than `iou`.
+
+    Detectors keep thousands, so the overlaps are found for a block of candidates at a time.
+    """
+    candidates = np.flatnonzero(scores > floor)
+    candidates = candidates[np.argsort(-scores[candidates], kind="stable")]
+    kept: list[int] = []
+    for start in range(0, len(candidates), _BOXES_AT_ONCE):
+        if len(kept) >= limit:
+            break
+        block = candidates[start : start + _BOXES_AT_ONCE].tolist()
+        with np.errstate(all="ignore"):
+            clashes = overlap(corners[kept + block, None], corners[block], np) > iou
+        is_dropped = clashes[: len(kept)].any(0)
+        for i, row in enumerate(clashes[len(kept) :]):
+            if not is_dropped[i]:
+                kept.append(block[i])
+                is_dropped |= row
+    return kept[:limit]
+
+
 def _run_select(boxes: Tensor, scores: Tensor, limit: int, iou: float, floor: float) -> Tensor:
-    """A box goes only if its overlap is above `iou`, which is to reach the next float."""
     corners, ratings = as_array(boxes), as_array(scores)
-    above = np.nextafter(corners.dtype.type(iou), 2)
     rows = [
         (image, label, box)
         for image, label in np.argwhere((ratings > floor).any(2))
-        for box in best_boxes(corners[image], ratings[image, label], limit, above, floor, 0)
+        for box in _best(corners[image], ratings[image, label], limit, iou, floor)
     ]
     return from_array(np.array(rows, np.int64).reshape(-1, 3))
 
