@@ -6,6 +6,7 @@ from minitf.io.onnx.ops.networks import (
     losses,
     microsoft,
     normalization,
+    packing,
     products,
     quantization,
     recurrent,
@@ -21,6 +22,6 @@ FAMILIES = {
     "Attention": attention.OPS | state_space.OPS,
     "Losses": losses.OPS,
     "Signals": signals.OPS,
-    "Quantization": quantization.OPS,
+    "Quantization": quantization.OPS | packing.OPS,
     "Quantization by onnxruntime": microsoft.OPS,
 }

@@ -25,7 +25,8 @@ def quantized(steps: Tensor, zero: Tensor | None, type: ElementType | None) -> T
     if not type or not type.span:
         raise ValueError(f"it cannot quantize to {type.name if type else 'an unknown type'}")
     rounded = steps.round() if zero is None else steps.round() + zero.cast(steps.dtype)
-    return rounded.clip_by_value(type.span[0], type.span[-1]).cast(type.dtype)
+    low, high = type.span[0], type.span[-1]
+    return where(rounded > low, rounded.minimum(high), low).cast(type.dtype)  # NaN is the lowest
 
 
 def centred(q: Tensor, zero: Tensor | None) -> Tensor:

@@ -145,7 +145,7 @@ def _mel_weights(
     *,
     output_datatype: int = 1,
 ) -> Tensor:
-    """A triangle for each band. Their corners are evenly spaced in pitch, and fall on whole bins."""
+    """A triangle for each band, with corners evenly spaced in pitch, but on whole bins."""
     op = "MelWeightMatrix"
     bands = as_int(band_count.item(), "num_mel_bins", op, 0)
     length = as_int(dft_length.item(), "dft_length", op, 1)
