@@ -96,8 +96,10 @@ SEQUENCES = [
     """sizes = Constant <value_ints = [1, 2]> ()
     s = SplitToSequence(x, sizes)
     t = SequenceInsert(s, x, last)
-    u = SequenceErase(t)
-    y = ConcatFromSequence <axis = 0> (u)""",
+    zero = Constant <value_int = 0> ()
+    u = SequenceErase(t, zero)
+    v = SequenceErase(u)
+    y = ConcatFromSequence <axis = 0> (v)""",
     """s = SequenceEmpty()
     t = SequenceInsert(s, x)
     n = SequenceLength(t)

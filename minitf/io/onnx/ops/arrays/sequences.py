@@ -16,35 +16,39 @@ from minitf.ops.shape.constructors import scalar
 from minitf.ops.shape.joining import concat, stack
 
 
-def _items(sequence: Any) -> list[Tensor]:
+def _length(sequence: Any) -> int:
     if not isinstance(sequence, TensorList):
         raise ValueError("its first input must be a sequence")
-    return list(sequence)
+    return len(sequence)
 
 
 def _place(position: Tensor | None, count: int, last: int) -> int:
     """An index up to `last`, which is also the default. Negative ones count from the end."""
-    place = last if position is None else as_int(position.item(), "position", "sequence")
-    if not -count <= place <= last:
-        raise ValueError(f"a sequence of {count} tensors has no position {place}")
+    given = last if position is None else as_int(position.item(), "position", "sequence")
+    if not 0 <= (place := given + count if given < 0 else given) <= last:
+        raise ValueError(f"a sequence of {count} tensors has no position {given}")
     return place
 
 
-def _at(sequence: TensorList, position: Tensor) -> Tensor:
-    items = _items(sequence)
-    return items[_place(position, len(items), len(items) - 1)]
+def _at(sequence: TensorList, position: Tensor) -> Any:
+    count = _length(sequence)
+    return sequence.get(_place(position, count, count - 1))
 
 
+# A loop adds or removes the last item, which must not copy the others.
 def _insert(sequence: TensorList, x: Tensor, position: Tensor | None = None) -> TensorList:
-    items = _items(sequence)
-    items.insert(_place(position, len(items), len(items)), x)
-    return TensorList(items)
+    count = _length(sequence)
+    if (place := _place(position, count, count)) == count:
+        return sequence.appended(x)
+    items = sequence.items
+    return TensorList([*items[:place], x, *items[place:]])
 
 
 def _erase(sequence: TensorList, position: Tensor | None = None) -> TensorList:
-    items = _items(sequence)
-    del items[_place(position, len(items), len(items) - 1)]
-    return TensorList(items)
+    count = _length(sequence)
+    if (place := _place(position, count, count - 1)) == count - 1:
+        return sequence.resized(place)
+    return TensorList(x for i, x in enumerate(sequence) if i != place)
 
 
 def _empty(*, dtype: int = 1) -> TensorList:
@@ -52,7 +56,9 @@ def _empty(*, dtype: int = 1) -> TensorList:
 
 
 def _concat(sequence: TensorList, *, axis: int, new_axis: Flag = 0) -> Tensor:
-    return (stack if new_axis else concat)(_items(sequence), axis)
+    if not _length(sequence):
+        raise ValueError("the sequence is empty")
+    return (stack if new_axis else concat)(sequence.items, axis)
 
 
 def _split(
@@ -77,11 +83,11 @@ def _check_count(count: int) -> None:
 
 def _map(sequence: TensorList, *others: Any, body: Body) -> list[TensorList]:
     """The body gets an item of each sequence, and the whole of each tensor."""
-    items, rows = _items(sequence), []
-    columns = [list(x) if isinstance(x, TensorList) else [x] * len(items) for x in others]
-    if any(len(column) != len(items) for column in columns):
+    count, rows = _length(sequence), []
+    columns = [list(x) if isinstance(x, TensorList) else [x] * count for x in others]
+    if any(len(column) != count for column in columns):
         raise ValueError("its sequences differ in length")
-    for inputs in zip(items, *columns):
+    for inputs in zip(sequence, *columns):
         count_pass()
         rows.append(body(*inputs))
     return [TensorList(row[i] for row in rows) for i in range(len(body.types))]
@@ -111,7 +117,7 @@ OPS = {
     "SequenceEmpty": Op(_empty, named("dtype")),
     "SequenceErase": Op(_erase),
     "SequenceInsert": Op(_insert, [1]),
-    "SequenceLength": Op(lambda sequence: scalar(len(_items(sequence)), "int64"), ["int64"]),
+    "SequenceLength": Op(lambda sequence: scalar(_length(sequence), "int64"), ["int64"]),
     "SequenceMap": Op(_map, lambda _, settings: settings["body"].types, outputs=None),
     "SplitToSequence": Op(_split),
 }
