@@ -32,7 +32,8 @@ def check_indices(indices: Tensor, size: int, op: str, name: str = "indices", lo
     """
     if indices.size:
         values = as_array(indices)
-        for extreme in (int(values.max()), int(values.min())):
+        extremes = (values.max(), values.min()) if values.size > 1 else values.flat
+        for extreme in map(int, extremes):
             if not low <= extreme < size:
                 raise bad_argument(
                     op, name, f"be at least {low} and below {size}", extreme, IndexError

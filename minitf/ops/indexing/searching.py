@@ -113,6 +113,15 @@ def equality_codes(values: Array) -> Array:
     return np.unique(values.reshape(-1), return_inverse=True)[1].reshape(values.shape)
 
 
+def sorted_groups(x: Tensor, axis: int) -> tuple[Array, Array]:
+    """Equal slices in groups, in sorted order: each group's first slice, and each slice's group."""
+    slices = np.moveaxis(x.numpy(), axis, 0)
+    rows = equality_codes(slices).reshape(len(slices), math.prod(slices.shape[1:]))
+    by_row = None if rows.shape[1] == 1 else 0  # single numbers sort much faster than rows
+    _, firsts, groups = np.unique(rows, return_index=True, return_inverse=True, axis=by_row)
+    return firsts, groups.reshape(-1)
+
+
 def unique(x: TensorLike, axis: int = 0) -> Unique:
     """The distinct slices along an axis, in order of appearance, and which one each slice of x is.
 
@@ -121,13 +130,9 @@ def unique(x: TensorLike, axis: int = 0) -> Unique:
     """
     t = as_tensor(x, "x", "unique")
     axis = as_axis(axis, t.rank, "unique")
-    slices = np.moveaxis(t.numpy(), axis, 0)
-    rows = equality_codes(slices).reshape(len(slices), math.prod(slices.shape[1:]))
-    by_row = None if rows.shape[1] == 1 else 0  # single numbers sort much faster than rows
-    _, firsts, groups = np.unique(rows, return_index=True, return_inverse=True, axis=by_row)
-    # NumPy numbers the groups in sorted order. Renumber them by where each first appears.
-    order = np.argsort(firsts)
-    indices = np.argsort(order)[groups.reshape(-1)]
+    firsts, groups = sorted_groups(t, axis)
+    order = np.argsort(firsts)  # to renumber the groups by where each first appears
+    indices = np.argsort(order)[groups]
     values = take(t, from_array(firsts[order].astype(np.int32)), axis=axis)
     return Unique(values, from_array(indices.astype(np.int32)))
 

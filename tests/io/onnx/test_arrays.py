@@ -36,8 +36,19 @@ def test_gradients(case):
 @pytest.mark.parametrize(("case", "words"), FAULTS, ids=str)
 def test_faults_are_named(case, words):
     model, feed = case.built()
-    with pytest.raises((ValueError, IndexError), match=words):
+    with pytest.raises((ValueError, IndexError, TypeError), match=words):
         loaded(model).predict(feed)
+
+
+def test_a_cast_to_float16_rounds_as_numpy_does():
+    """At each float16, midway between each two, and on either side of all those."""
+    bits = np.arange(0, 2**32, 2**12, np.int64)
+    exponents = bits >> 23 & 255
+    bits = bits[(exponents > 100) & (exponents < 145)]
+    x = np.concatenate([bits - 1, bits, bits + 1]).astype(np.uint32).view(np.float32)
+    with np.errstate(over="ignore"):
+        wanted = [x.astype(np.float16)]
+    assert_agrees(*Case("Cast", x, to=Type.FLOAT16).built(), tolerance=0, wanted=wanted)
 
 
 def test_a_compiled_graph_follows_its_indices_and_settings():

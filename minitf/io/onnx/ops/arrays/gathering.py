@@ -7,22 +7,24 @@ import math
 import numpy as np
 
 from minitf.core.arguments import as_axis
-from minitf.core.convert import as_indices, from_array
+from minitf.core.convert import as_integers, from_array
 from minitf.core.tensor import Tensor
 from minitf.io.onnx.op import Ints, Op
 from minitf.io.onnx.ops.arrays.settings import Flag
 from minitf.ops.checks import of_rank
 from minitf.ops.indexing.gathering import check_indices, flat_index
 from minitf.ops.indexing.masking import argwhere
-from minitf.ops.indexing.searching import equality_codes
+from minitf.ops.indexing.searching import sorted_groups
 from minitf.ops.math.comparison import where
 from minitf.ops.shape.creation import zeros
 
 
 def _from_the_front(indices: Tensor, size: int, op: str) -> Tensor:
     """Checked indices. Negative ones count from the end."""
-    check_indices(indices, size, op, low=-size)
-    return as_indices(indices, "indices", op) % max(size, 1)
+    if size >= 2**31:
+        raise ValueError(f"int32 indices cannot address an axis of {size}")
+    check_indices(as_integers(indices, "indices", op), size, op, low=-size)
+    return indices.cast("int32") % from_array(np.array(size, np.int32))
 
 
 def numbers_along(shape: Ints, axis: int) -> Tensor:
@@ -94,12 +96,9 @@ def _non_zero(x: Tensor) -> Tensor:
 def _unique(x: Tensor, *, axis: int | None = None, sorted: Flag = 1) -> list[Tensor]:
     """The distinct slices, where each first is, which one each slice of x is, and their counts."""
     x, axis = (x.flatten(), 0) if axis is None else (x, as_axis(axis, x.rank, "Unique"))
-    slices = np.moveaxis(x.numpy(), axis, 0)
-    rows = equality_codes(slices).reshape(len(slices), math.prod(slices.shape[1:]))
-    by_row = None if rows.shape[1] == 1 else 0  # single numbers sort much faster than rows
-    _, firsts, groups, counts = np.unique(rows, True, True, True, by_row)
+    firsts, groups = sorted_groups(x, axis)
     order = np.arange(len(firsts)) if sorted else np.argsort(firsts)
-    found = (firsts[order], np.argsort(order)[groups.ravel()], counts[order])
+    found = (firsts[order], np.argsort(order)[groups], np.bincount(groups)[order])
     numbers = [from_array(each.astype(np.int64)) for each in found]
     return [x.gather(numbers[0], axis), *numbers]
 

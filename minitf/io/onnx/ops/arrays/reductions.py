@@ -13,6 +13,7 @@ from minitf.io.onnx.element_types import ElementType
 from minitf.io.onnx.op import Ints, Op, Types
 from minitf.io.onnx.ops.arrays.settings import Flag, integers
 from minitf.ops.math import reductions
+from minitf.ops.math.comparison import where
 from minitf.ops.shape.constructors import scalar
 from minitf.ops.shape.joining import stack
 from minitf.ops.shape.shapes import move_axis
@@ -55,6 +56,12 @@ def _nearest(infinity: float, dtype: str, type: ElementType | None) -> Tensor:
 def _floats(x: Tensor) -> Tensor:
     """Integers get a float that holds them. The result is truncated to their type afterwards."""
     return x if x.dtype in FLOATS else x.cast("float64")
+
+
+def _root(x: Tensor) -> Tensor:
+    """With a gradient of 0 at 0, or a row of padding would fill every gradient with NaN."""
+    is_zero = x == 0
+    return where(is_zero, 0, where(is_zero, 1, x).sqrt())
 
 
 def _position(find: Callable[[Tensor, int, bool], Tensor]) -> Op:
@@ -107,7 +114,7 @@ OPS = {
     "CumSum": _running(Tensor.cumsum),
     "LogCumSumExp": Op(_log_cum_sum_exp),
     "ReduceL1": _reduction(lambda x, *how: x.abs().sum(*how)),
-    "ReduceL2": _reduction(lambda x, *how: _floats(x).square().sum(*how).sqrt()),
+    "ReduceL2": _reduction(lambda x, *how: _root(_floats(x).square().sum(*how))),
     "ReduceLogSum": _reduction(lambda x, *how: _floats(x).sum(*how).log()),
     "ReduceLogSumExp": _reduction(lambda x, *how: _floats(x).logsumexp(*how), -math.inf),
     "ReduceMax": _reduction(reductions.max, -math.inf),

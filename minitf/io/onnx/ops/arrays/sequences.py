@@ -68,7 +68,7 @@ def _split(
     length = x.shape[as_axis(axis, x.rank, "SplitToSequence")]
     if sizes is not None and sizes.rank:
         _check_count(sizes.size)
-        return TensorList(x.split(sizes, axis))
+        return TensorList(x.split(sizes.data().tolist(), axis))
     size = as_int(1 if sizes is None else sizes, "split", "SplitToSequence", minimum=1)
     _check_count(length // size)
     if sizes is None and not keepdims:
