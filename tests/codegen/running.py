@@ -2,6 +2,7 @@
 
 import ctypes
 import json
+import re
 import runpy
 import shutil
 import subprocess
@@ -77,3 +78,12 @@ def assert_exports(f, inputs, folder, examples=None):
     for name, run in (("f.c", run_c), ("f.py", run_python)):
         tf.export(f, tuple(examples or map(np.ones_like, inputs)), folder / name)
         assert_close(run(folder / name, inputs, expected), expected)
+
+
+def c_text(f, example, folder, **options):
+    tf.export(f, example, folder / "f.c", **options)
+    return (folder / "f.c").read_text()
+
+
+def stated(what, text):
+    return int(re.search(rf"{what}: (\d+) bytes", text)[1])

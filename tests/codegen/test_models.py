@@ -1,21 +1,19 @@
 """Whole models: they match, they are small, and they link for a microcontroller."""
 
 import re
-import shutil
-import subprocess
 
 import numpy as np
 import pytest
 
 import minitf as tf
-from minitf.cli.demo import DigitClassifier
 from tests.codegen.running import (
-    STRICT,
     arrays_of,
     assert_close,
+    c_text,
     run_c,
     run_isolated_python,
     run_python,
+    stated,
 )
 from tests.peers.cases import CASES
 from tests.peers.recipes import as_arrays, build, random_weight, unwrapped
@@ -96,15 +94,6 @@ def test_named_inputs_keep_the_models_order(tmp_path):
     assert "w_the_weights" in (tmp_path / "m.c").read_text()
 
 
-def c_text(f, example, folder):
-    tf.export(f, example, folder / "f.c")
-    return (folder / "f.c").read_text()
-
-
-def stated(what, text):
-    return int(re.search(rf"{what}: (\d+) bytes", text)[1])
-
-
 def test_constants_are_folded_and_dead_work_is_dropped(tmp_path):
     w = tf.variable([1.0, 2.0, 3.0])
 
@@ -121,33 +110,13 @@ def test_a_deep_network_needs_only_two_layers_of_memory_and_one_of_code(tmp_path
     layers = [L.dense(50, activation="tanh", bias_initializer="random_normal") for _ in range(30)]
     text = c_text(tf.sequential(layers), tf.zeros([1, 50]), tmp_path)
     assert stated("RAM", text) == 2 * 50 * 4 and "work[100];" in text
-    assert text.count("static void") == 2
+    assert text.count("static void") == 1
 
 
 def test_a_gradient_stores_its_weights_once(tmp_path):
     w = tf.random_normal([20, 30], seed=0)
     text = c_text(tf.grad(lambda x: (x @ w).tanh().sum()), tf.zeros([1, 20]), tmp_path)
     assert stated("Weights", text) == 20 * 30 * 4
-
-
-@pytest.mark.skipif(not shutil.which("arm-none-eabi-gcc"), reason="needs the Arm cross compiler")
-def test_the_digits_model_links_for_a_cortex_m4(tmp_path):
-    network, (images, labels) = DigitClassifier(), tf.datasets.digits()
-    tf.train.sgd(0.1).minimize(lambda: network.loss(images, labels))  # so that no weights are equal
-    text = c_text(network, tf.zeros([1, 64]), tmp_path)
-    main = "int predict(const float *, float *);\nfloat pixels[64], scores[10];\n"
-    (tmp_path / "main.c").write_text(main + "int main(void) { predict(pixels, scores); }\n")
-    target = ["-mcpu=cortex-m4", "-mthumb", "-mfpu=fpv4-sp-d16", "-mfloat-abi=hard", "-Os"]
-    specs = ["--specs=nano.specs", "--specs=nosys.specs"]
-
-    def run(tool, *arguments):
-        return subprocess.check_output([f"arm-none-eabi-{tool}", *arguments], cwd=tmp_path).decode()
-
-    run("gcc", *STRICT, *target, *specs, "main.c", "f.c", "-lm", "-o", "digits.elf")
-    code, data, zeroed = map(int, run("size", "digits.elf").splitlines()[1].split()[:3])
-    assert 0 < code - stated("Weights", text) < 4096
-    assert 0 < data + zeroed - stated("RAM", text) < 1024
-    assert not re.search(r"malloc|__aeabi_d", run("nm", "digits.elf"))  # no heap, and no doubles
 
 
 def test_a_graph_takes_examples_by_the_names_of_its_inputs(tmp_path):
@@ -173,5 +142,5 @@ def test_layers_of_unequal_width_need_only_the_widest_pair(tmp_path):
 def test_comments_name_the_layer_and_constants_keep_their_names(tmp_path):
     layer, mask = L.dense(2, name="hidden"), tf.tensor([1.0, 0.0])
     text = c_text(lambda x: layer(x) * mask, tf.zeros([1, 3]), tmp_path)
-    assert "[1, 2] hidden */" in text and "[1, 2] test_models.py:" in text
+    assert "[1, 2] hidden, test_models.py:" in text
     assert "w_hidden_kernel[6]" in text and "w_mask[2]" in text

@@ -34,6 +34,8 @@ C_TYPES = {
 
 def stored_type(buffer: Buffer) -> str:
     """Integers come in as int32_t. C widens one as it reads it."""
+    if buffer.constant is not None and buffer.constant.dtype == np.int8:
+        return "int8_t"
     return "int32_t" if buffer.is_given and buffer.dtype == "int64" else C_TYPES[buffer.dtype]
 
 
@@ -57,8 +59,15 @@ class CCode(Code):
     def literal(self, value: Any, dtype: str) -> str:
         return c_number(value, dtype)
 
-    def at(self, x: Region, *index: str) -> str:
-        element = super().at(x, *index)
+    def lanes(self) -> str:
+        """The name for how many floats one of the processor's vectors holds."""
+        self.helpers.add("LANES")
+        return f"{self._prefix}LANES"
+
+    def at(self, x: Region, *index: str, shift: int = 0) -> str:
+        element = super().at(x, *index, shift=shift)
+        if stored_type(x.buffer) == "int8_t":
+            return f"(float){element}"
         is_flag = x.buffer.is_given and x.buffer.dtype == "bool"  # its true may be any number
         return f"({element} != 0)" if is_flag else element
 

@@ -1,10 +1,23 @@
 /* The functions that an exported C file may need. It gets those that it uses, in this order.
  * Blank lines separate them, and $ stands for the prefix. helpers.py makes the 64-bit ones. */
 
-/* Only NaN differs from itself, and it always wins. */
-static float $maximum(float a, float b) { return a >= b || a != a ? a : b; }
+/* How many floats a vector holds. Either number gives the same results on any processor. */
+#ifdef __AVX__
+enum { $LANES = 8 };
+#else
+enum { $LANES = 4 };
+#endif
 
-static float $minimum(float a, float b) { return a <= b || a != a ? a : b; }
+/* Only NaN differs from itself, and it always wins. In two steps, this needs no branch. */
+static float $maximum(float a, float b) {
+    float larger = b > a ? b : a;
+    return b != b ? b : larger;
+}
+
+static float $minimum(float a, float b) {
+    float smaller = b < a ? b : a;
+    return b != b ? b : smaller;
+}
 
 static int $beats_max(float a, float best) { return a > best || (a != a && best == best); }
 

@@ -62,15 +62,21 @@ class Code(abc.ABC):
         self._lines: list[tuple[str, str]] = []  # each with the local name that it defines
         self._depth = 1
 
-    def at(self, x: Region, *index: str) -> str:
-        """An element. Each parameter starts at the lowest position that is read through it."""
-        if x.buffer is self.out.buffer:
-            return f"out[{linear(list(zip(index, x.strides)), x.offset)}]"
+    def at(self, x: Region, *index: str, shift: int = 0) -> str:
+        """The value of an element, or of the one that is `shift` places after it in memory."""
         if is_literal(x):
             assert x.buffer.constant is not None
             return self.literal(x.buffer.constant.item(), x.buffer.dtype)
-        position = linear(list(zip(index, x.strides)), x.offset - span_of(x).start)
-        return f"{self.parameters[x.buffer, span_of(x)]}[{position}]"
+        return self.stored(x, *index, shift=shift)
+
+    def stored(self, x: Region, *index: str, shift: int = 0) -> str:
+        """Each parameter starts at the lowest position that is reached through it."""
+        start = span_of(self.out if x.buffer is self.out.buffer else x).start
+        position = linear(list(zip(index, x.strides)), x.offset + shift - start)
+        return f"{self.parameter(x)}[{bare(position)}]"
+
+    def parameter(self, x: Region) -> str:
+        return "out" if x.buffer is self.out.buffer else self.parameters[x.buffer, span_of(x)]
 
     @contextlib.contextmanager
     def loops(self, letters: str, sizes: Shape) -> Iterator[list[str]]:

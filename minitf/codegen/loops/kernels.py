@@ -31,30 +31,32 @@ def write_operation(code: Code, operation: Operation) -> None:
 
 
 def elementwise(code: Code, operation: Operation) -> None:
-    views = {(part, i): x for part in operation.parts() for i, x in _operands(part)}
-    shape = _merged_shape([operation.output, *views.values()])
-
-    def element(part: Operation, index: Index) -> str:
-        values = [
-            element(x, index) if isinstance(x, Operation) else at(views[part, i], index)
-            for i, x in enumerate(part.inputs)
-        ]
-        dtype = part.inputs[-1].buffer.dtype
-        if part.op in ("cast", "truncate", "copy"):
-            return code.convert(values[0], dtype, part.buffer.dtype)
-        if part.op == "batch_norm":
-            x, mean, gain, offset = values
-            return f"(({x} - {mean}) * {gain} + {offset})"
-        return code.apply(part.op.replace("int_div", "floor_div"), dtype, *values)
-
-    def at(x: Region, index: Index) -> str:
-        return code.at(x.reshaped(shape) or x, *index)
-
+    views = [x for part in operation.parts() for _, x in operands(part)]
+    shape = _merged_shape([operation.output, *views])
     with code.loops("ijkl", shape) as index:
-        code.set(at(operation.output, index), element(operation, index))
+        target = code.at(operation.output.reshaped(shape) or operation.output, *index)
+        code.set(target, element(code, operation, shape, index))
 
 
-def _operands(part: Operation) -> list[tuple[int, Region]]:
+def element(code: Code, part: Operation, shape: Shape, index: Index, known: str = "") -> str:
+    """One element of its result, seen in `shape`. `known` is that of a part of another kind."""
+    if part.op not in ELEMENTWISE:
+        return known
+    read = {i: code.at(x.reshaped(shape) or x, *index) for i, x in operands(part)}
+    values = [
+        element(code, x, shape, index, known) if isinstance(x, Operation) else read[i]
+        for i, x in enumerate(part.inputs)
+    ]
+    dtype = part.inputs[-1].buffer.dtype
+    if part.op in ("cast", "truncate", "copy"):
+        return code.convert(values[0], dtype, part.buffer.dtype)
+    if part.op == "batch_norm":
+        x, mean, gain, offset = values
+        return f"(({x} - {mean}) * {gain} + {offset})"
+    return code.apply(part.op.replace("int_div", "floor_div"), dtype, *values)
+
+
+def operands(part: Operation) -> list[tuple[int, Region]]:
     """The inputs that are read from memory, each stretched to the shape of the result."""
     shape, found = part.output.shape, []
     for i, x in enumerate(part.inputs):
@@ -101,13 +103,16 @@ def concat(code: Code, *pieces: Region, axis: int) -> None:
             _paste(code, code.out.sliced(tuple(ranges)), piece)
 
 
-def matmul(code: Code, a: Region, b: Region, transpose_a: bool, transpose_b: bool) -> None:
-    def matrices(x: Region, is_transposed: bool) -> Region:
-        x = x.broadcast_to(code.out.shape[:-2] + x.shape[-2:])
-        *leading, rows, columns = range(len(x.shape))
-        return x.transposed((*leading, columns, rows)) if is_transposed else x
+def matrices(x: Region, result: Shape, is_transposed: bool) -> Region:
+    """An operand of a matmul, with the result's batch axes, and the right way round."""
+    x = x.broadcast_to(result[:-2] + x.shape[-2:])
+    *leading, rows, columns = range(len(x.shape))
+    return x.transposed((*leading, columns, rows)) if is_transposed else x
 
-    a, b, dtype = matrices(a, transpose_a), matrices(b, transpose_b), a.buffer.dtype
+
+def matmul(code: Code, a: Region, b: Region, transpose_a: bool, transpose_b: bool) -> None:
+    a, b = matrices(a, code.out.shape, transpose_a), matrices(b, code.out.shape, transpose_b)
+    dtype = a.buffer.dtype
     if dtype not in INTEGERS and a.shape[-1] > LONG_PRODUCT:
         with code.loops("nij", code.out.shape) as (*batch, i, j):
 

@@ -7,7 +7,6 @@ import textwrap
 from collections.abc import Callable, Iterable, Sequence
 
 from minitf.codegen.loops.code import Code, is_literal
-from minitf.codegen.loops.kernels import write_operation
 from minitf.codegen.loops.operations import (
     LoopProgram,
     Operation,
@@ -29,7 +28,7 @@ class Listing:
 
 def list_operations(
     operations: Sequence[Operation],
-    new_code: Callable[[Operation], Code],
+    written: Callable[[Operation], Code],
     as_function: Callable[[Code], str],
 ) -> Listing:
     """Operations that come to the same text, as the steps of a loop do, share one function."""
@@ -37,8 +36,7 @@ def list_operations(
     for operation in operations:
         if operation.buffer.size == 0 and not operation.is_check:
             continue
-        code = new_code(operation)
-        write_operation(code, operation)
+        code = written(operation)
         text = as_function(code)
         if text not in functions:
             ops = dict.fromkeys(part.op for part in operation.parts())
@@ -52,7 +50,8 @@ def list_operations(
 def remark(operation: Operation) -> str:
     """The comment beside a call."""
     shape = "" if operation.is_check else show_shape(operation.output.shape)
-    return f"{shape} {clipped(operation.label, 40)}".strip() or "a check"
+    labels = dict.fromkeys(clipped(part.label, 40) for part in operation.parts() if part.label)
+    return f"{shape} {', '.join(labels)}".strip() or "a check"
 
 
 def description(program: LoopProgram, type_name: Callable[[Buffer], str]) -> list[str]:

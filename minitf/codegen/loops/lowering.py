@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from minitf.backends.interface import Shape
 from minitf.backends.numpy_arrays import as_array
 from minitf.codegen.capturing import Export, check_of
-from minitf.codegen.loops.kernels import KERNELS
+from minitf.codegen.loops.kernels import ELEMENTWISE, KERNELS
 from minitf.codegen.loops.operations import NOTHING, LoopProgram, Operation, is_whole, whole
 from minitf.codegen.trace_checks import label_of, no_export
 from minitf.program.lowering.plan import Buffer, Region
@@ -67,7 +68,24 @@ class _LoopLowering:
             return VIEWS[op](*inputs, **attrs)
         if op == "reshape":
             return inputs[0].reshaped(y.shape) or whole(self._copy(inputs[0]).buffer, y.shape)
+        if op in ELEMENTWISE and (order := _memory_order(inputs[0], y.shape)):
+            return self._compute_in_order(instruction, inputs, order)
         return self._compute(op, inputs, attrs, y, label_of(instruction))
+
+    def _compute_in_order(self, step: Instruction, inputs: list[Region], order: Shape) -> Region:
+        """Elementwise work on a transposed tensor leaves it as it lies.
+
+        So a network that puts channels first, as ONNX does, keeps them last between convolutions.
+        """
+        (y,), attrs = step.outputs, step.attrs
+        if step.op == "batch_norm":  # whose other inputs are vectors along one axis
+            inputs = [inputs[0].transposed(order), *inputs[1:]]
+            attrs = attrs | {"axis": order.index(attrs["axis"])}
+        else:
+            inputs = [x.broadcast_to(y.shape).transposed(order) for x in inputs]
+        result = Value(inputs[0].shape, y.dtype)
+        output = self._compute(step.op, inputs, attrs, result, label_of(step))
+        return output.transposed(_undoing(order))
 
     def _add_output(self, y: Region) -> None:
         """The last operation writes straight to the caller's memory, where it can."""
@@ -106,8 +124,19 @@ class _LoopLowering:
             name = self._names.like(f"w_{identifier(name)}") if array.size > 1 else ""
             self._constants[key] = self._loops.new_region(name, stored.shape, dtype).buffer
             self._constants[key].constant = stored.ravel()
-        undo = tuple(order.index(axis) for axis in range(array.ndim))
-        return whole(self._constants[key], stored.shape).transposed(undo).broadcast_to(x.shape)
+        region = whole(self._constants[key], stored.shape)
+        return region.transposed(_undoing(order)).broadcast_to(x.shape)
+
+
+def _memory_order(x: Region, shape: Shape) -> Shape | None:
+    """The order of its axes in memory, if it is a whole buffer of that shape, transposed."""
+    order = tuple(sorted(range(len(x.shape)), key=lambda axis: -x.strides[axis]))
+    is_transposed = x.shape == shape and not is_whole(x) and is_whole(x.transposed(order))
+    return order if is_transposed else None
+
+
+def _undoing(order: Sequence[int]) -> Shape:
+    return tuple(order.index(axis) for axis in range(len(order)))
 
 
 def _require_export(instruction: Instruction) -> None:

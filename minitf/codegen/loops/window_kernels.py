@@ -69,29 +69,43 @@ def _convolution(result: str) -> Callable[..., None]:
     return convolve
 
 
-def _pooling(wants_positions: bool) -> Callable[..., None]:
-    def pool(code: Code, x: Region, window: Window) -> None:
-        out = code.out.reshaped((x.shape[0], *window.output, x.shape[-1])) or code.out
-        dtype = x.buffer.dtype
-        lowest = code.literal(limits(dtype)[0] if dtype in INTEGERS else -math.inf, dtype)
+def _lowest(code: Code, dtype: str) -> str:
+    return code.literal(limits(dtype)[0] if dtype in INTEGERS else -math.inf, dtype)
+
+
+def max_pool(code: Code, x: Region, window: Window) -> None:
+    """The inner loops run along the channels, which lie side by side."""
+    out = code.out.reshaped((x.shape[0], *window.output, x.shape[-1])) or code.out
+    dtype = x.buffer.dtype
+    with code.loops("n", x.shape[:1]) as (n,), code.loops("pqr", window.output) as output:
+        with code.loops("i", x.shape[-1:]) as (i,):
+            code.set(code.at(out, n, *output, i), _lowest(code, dtype))
         with (
-            code.loops("n", x.shape[:1]) as (n,),
-            code.loops("pqr", window.output) as output,
+            _taps(code, window, output) as (_, pixel, inside),
+            code.when(*inside),
             code.loops("i", x.shape[-1:]) as (i,),
         ):
-            best, target = code.let("best", dtype, lowest), code.at(out, n, *output, i)
-            code.set(target, "-1" if wants_positions else best)
-            with _taps(code, window, output) as (_, pixel, inside), code.when(*inside):
-                value = code.at(x, n, *pixel, i)
-                wins = code.apply("beats_max", dtype, value, best)
-                if wants_positions:  # the first tap wins even if it is the lowest there is
-                    wins = code.apply("logical_or", "bool", f"({target} < 0)", wins)
-                with code.when(wins):
-                    code.set(best, value)
-                    position = linear(list(zip(pixel, contiguous_strides(window.input))))
-                    code.set(target, position if wants_positions else best)
+            best = code.at(out, n, *output, i)
+            code.set(best, code.apply("maximum", dtype, best, code.at(x, n, *pixel, i)))
 
-    return pool
+
+def max_pool_positions(code: Code, x: Region, window: Window) -> None:
+    out = code.out.reshaped((x.shape[0], *window.output, x.shape[-1])) or code.out
+    dtype = x.buffer.dtype
+    with (
+        code.loops("n", x.shape[:1]) as (n,),
+        code.loops("pqr", window.output) as output,
+        code.loops("i", x.shape[-1:]) as (i,),
+    ):
+        best, target = code.let("best", dtype, _lowest(code, dtype)), code.at(out, n, *output, i)
+        code.set(target, "-1")
+        with _taps(code, window, output) as (_, pixel, inside), code.when(*inside):
+            value = code.at(x, n, *pixel, i)
+            wins = code.apply("beats_max", dtype, value, best)
+            # The first tap wins even if it is the lowest there is.
+            with code.when(code.apply("logical_or", "bool", f"({target} < 0)", wins)):
+                code.set(best, value)
+                code.set(target, linear(list(zip(pixel, contiguous_strides(window.input)))))
 
 
 def _picking(is_pick: bool) -> Callable[..., None]:
@@ -112,8 +126,8 @@ LOOPS: dict[str, Callable[..., None]] = {
     "convolve": _convolution("y"),
     "convolve_to_input": _convolution("x"),
     "convolve_to_filters": _convolution("filters"),
-    "max_pool": _pooling(wants_positions=False),
-    "max_pool_positions": _pooling(wants_positions=True),
+    "max_pool": max_pool,
+    "max_pool_positions": max_pool_positions,
     "pick": _picking(is_pick=True),
     "unpick": _picking(is_pick=False),
 }

@@ -11,11 +11,10 @@ from typing import Any
 from minitf.backends import python_scalars
 from minitf.codegen.capturing import Export
 from minitf.codegen.loops.code import Code
+from minitf.codegen.loops.kernels import write_operation
 from minitf.codegen.loops.listing import Listing, description, list_operations, remark, wrapped
 from minitf.codegen.loops.lowering import lower_to_loops
-from minitf.codegen.loops.operations import (
-    LoopProgram,
-)
+from minitf.codegen.loops.operations import LoopProgram, Operation
 from minitf.codegen.python import helpers as python_helpers
 from minitf.codegen.python.code import TYPE_CODES, PythonCode
 from minitf.program.lowering.plan import Buffer
@@ -30,7 +29,13 @@ IMPORTS = "import math\nimport operator\nfrom array import array\nfrom math impo
 
 def python_source(export: Export) -> str:
     program, helpers = lower_to_loops(export), {"flatten", "nest"}
-    listing = list_operations(program.operations, lambda op: PythonCode(op, helpers), _as_function)
+
+    def written(operation: Operation) -> Code:
+        code = PythonCode(operation, helpers)
+        write_operation(code, operation)
+        return code
+
+    listing = list_operations(program.operations, written, _as_function)
     helpers |= {"numbers"} if listing.constants else set()
     lines = description(program, lambda buffer: buffer.dtype)
     comments = "\n".join(f"# {line}".rstrip() for line in lines)
