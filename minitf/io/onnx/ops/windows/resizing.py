@@ -171,12 +171,12 @@ def _along(x: Tensor, i: int, axis: _Axis, method: _Method) -> Tensor:
 def _sources(pixels: Array, axis: _Axis, coordinates: str) -> Array:
     """Where each new pixel is along the old axis."""
     old, new, scale, (start, end) = axis
-    centres = (pixels + 0.5) / scale
+    centres: Array = (pixels + 0.5) / scale
     match coordinates:
         case "asymmetric":
             return pixels / scale
         case "align_corners":
-            return pixels * (old - 1) / max(new - 1, 1)
+            return np.asarray(pixels * (old - 1) / max(new - 1, 1))
         case "tf_crop_and_resize" if new == 1:
             return pixels + (start + end) * (old - 1) / 2
         case "tf_crop_and_resize":
