@@ -121,7 +121,7 @@ def test_every_list_op_has_a_case():
         (reserve(-1), ValueError, "cannot have -1 items"),
         (Call("TensorListScatter", [1.0], [10**9], -1), ValueError, "cannot have"),
         (Call("TensorListFromTensor", np.zeros((10**9, 0)), -1), ValueError, "cannot have"),
-        (stack(reserve(1000, [2**26, 2**26])), ValueError, "stack: "),
+        (stack(reserve(1000, [2**20, 2**20])), ValueError, "stack: "),
         (stack(reserve(1)), ValueError, "shape of the items is not known"),
         (stack(LIST, num_elements=2), ValueError, "a list of 2 items, but it has 3"),
         (Call("TensorListGetItem", LIST, -1, -1), IndexError, "index -1 is outside a list of 3"),
@@ -235,6 +235,9 @@ def test_a_graph_may_fill_its_own_table():
     assert graph([*LOOKUP, *filling(), find], WORDS)(["a", "z"]).array() == [5, -1]
 
 
+CASTS = [node(f"cast{i}", "Cast", "values", DstT="DT_INT64") for i in range(50)]
+
+
 def counting(stop):
     extra = [node(name, "Const") for name in ("start", "stop", "step")]
     extra.append(node("count", "Range", "start", "stop", "step"))
@@ -254,7 +257,8 @@ def test_an_initializer_may_number_its_keys():
         (lambda: by_name(filling(), keys=["a"]), r"keys have shape \(1,\)"),
         (lambda: by_name(filling(), values=[0.5, 1]), "takes int64"),
         (lambda: by_name(filling(node("big", "Tile", "keys", "values"))), "Tile is not supported"),
-        (lambda: counting(2**30), "counts further"),
+        (lambda: counting(2**30), "far more values"),
+        (lambda: by_name(filling(*CASTS), keys=["a"] * 10**5, values=[1] * 10**5), "far more"),
     ],
 )
 def test_bad_tables(attempt, message):

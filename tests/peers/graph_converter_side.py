@@ -31,14 +31,19 @@ def recurrent(layer):
     model = keras.Sequential([layers.Embedding(9, 3, mask_zero=True), layer])
     model.build([None, None])
     tokens = [[[1, 2, 0, 0], [3, 0, 4, 5]], [[8, 7, 6, 5, 4, 3, 0]], [[0, 0, 0, 0], [1, 1, 2, 2]]]
-    return model, [None, None], [np.array(x, "int32") for x in tokens], model
+    return model, [None, None], [np.array(x, "int32") for x in tokens], model.weights
 
 
 def keras_3():
     import keras
 
     model = keras.Sequential([keras.Input([None, 2]), keras.layers.LSTM(3)])
-    return model, [None, None, 2], [floats(2, 5, 2), floats(1, 1, 2)], model
+    return (
+        model,
+        [None, None, 2],
+        [floats(2, 5, 2), floats(1, 1, 2)],
+        [w.value for w in model.weights],
+    )
 
 
 def branches():
@@ -143,7 +148,7 @@ def string_lookup():
     model = keras.Sequential([layers.StringLookup(vocabulary=["a", "b"]), layers.Embedding(3, 2)])
     words = [np.array([["b", "q", "a"]], object)]
     model(tf.constant(words[0]))
-    return model, [None, None], words, model
+    return model, [None, None], words, [*model.weights[-1:], model.layers[0].lookup_table]
 
 
 MODELS = {
@@ -182,7 +187,8 @@ def save_function(name, folder):
     module = tf.Module()
     module.held = held
     module.f = tf.function(lambda x: f(x), [tf.TensorSpec(shape, inputs[0].dtype)], autograph=False)
-    tf.saved_model.save(module, folder, module.f)
+    options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
+    tf.saved_model.save(module, folder, module.f, options)
 
     def run(x):
         with tf.GradientTape() as tape:

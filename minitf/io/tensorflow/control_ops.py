@@ -10,12 +10,14 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
+import numpy as np
+
+from minitf.core.convert import from_array
 from minitf.core.tensor import Tensor
 from minitf.io.graph.loops import count_pass
 from minitf.io.graph.schedule import DEAD
 from minitf.io.tensorflow.attributes import FLAG, FUNCTION, FUNCTIONS, TEXT, TYPE_COUNT, at_least
 from minitf.io.tensorflow.op import Op, Settings, or_more
-from minitf.ops.shape.constructors import scalar
 
 Body: TypeAlias = Callable[..., list[Any]]
 MAX_WAYS = 2**10  # out of one switch
@@ -97,7 +99,7 @@ def _count_ways(settings: Settings, input_count: int) -> int:
 def _merge(*xs: Any) -> tuple[Any, Any]:
     for number, x in enumerate(xs):
         if x is not DEAD:
-            return x, scalar(number, "int32")
+            return x, from_array(np.array(number, np.int32))
     return DEAD, DEAD
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from minitf.core.tensor import Tensor
@@ -15,11 +15,13 @@ from minitf.io.tensorflow.lookup_ops import FILLERS, MAKERS, HashTable
 from minitf.io.tensorflow.nodes import GraphNode, parse_output
 from minitf.io.tensorflow.source_ops import range_length
 
-# Loading must be cheap, so it runs no op that can make much out of little. `Range` is watched.
+# Loading must be cheap, so it runs only these ops, and those that take memory share a budget.
+_COSTLY = {*FILLERS, "Cast", "Range", "Reshape"}
 INITIALIZER_OPS = frozenset([
-    *MAKERS, *FILLERS, "Cast", "Const", "Identity", "IdentityN", "NoOp", "PartitionedCall",
-    "Placeholder", "Range", "Reshape", "Shape", "Size", "StatefulPartitionedCall",
+    *_COSTLY, *MAKERS, "Const", "Identity", "IdentityN", "NoOp", "PartitionedCall", "Placeholder",
+    "Shape", "Size", "StatefulPartitionedCall",
 ])  # fmt: skip
+_USES, _ALLOWANCE = 16, 2**20  # the budget: so many uses of each constant value, and so many more
 
 
 class Tables:
@@ -43,12 +45,10 @@ class Tables:
         self, library: Library, constants: Mapping[str, Tensor], document: Mapping[str, Any]
     ) -> None:
         linker = Linker(library, constants, self._make)
-        producers, most = linker.producers(), sum(x.size for x in constants.values())
-        if any(n.op == "Range" for f in library.functions.values() for n in f.nodes.values()):
-            raise ValueError("a Range within a function is not supported")
-        for node in producers.values():
-            if node.op == "Range":
-                node.run = functools.partial(_short_range, node.run, most)
+        producers, budget = linker.producers(), _Budget(constants)
+        for node in linker.every_node:
+            if node.op in _COSTLY:
+                node.run = functools.partial(budget.spend, node.op, node.run)
         given = _resources(document.get("initializerSignature"), "outputs")
         schedule = Schedule(producers, [], [*given, *linker.ends()])
         if missing := [name for name in schedule.captured if name not in constants]:
@@ -66,11 +66,18 @@ def _key(name: str, node: GraphNode) -> tuple[str, str]:
     return node.settings["container"], node.settings["shared_name"] or name
 
 
-def _short_range(run: Any, most: int, *limits: Tensor) -> Any:
-    """It numbers the keys, so it is no longer than the constants."""
-    if range_length(*(x.reshape([]).numpy()[()] for x in limits[:3])) > most:
-        raise ValueError("it counts further than any table has keys")
-    return run(*limits)
+class _Budget:
+    def __init__(self, constants: Mapping[str, Tensor]) -> None:
+        self._left = _USES * sum(x.size for x in constants.values()) + _ALLOWANCE
+
+    def spend(self, op: str, run: Callable[..., Any], *inputs: Any) -> Any:
+        if op == "Range":
+            self._left -= range_length(*(x.reshape([]).numpy()[()] for x in inputs[:3]))
+        else:
+            self._left -= sum(x.size for x in inputs[:3] if isinstance(x, Tensor))
+        if self._left < 0:
+            raise ValueError("it makes far more values than its constants hold")
+        return run(*inputs)
 
 
 def _resources(signature: Any, key: str) -> dict[str, str]:

@@ -72,6 +72,7 @@ class Linker:
         self._library, self._constants, self._given = library, constants, given
         self._bodies: dict[str, _Body] = {}
         self._main = _Scope(library.main)
+        self.every_node: list[Node] = []  # with those in functions
 
     def producers(self) -> dict[str, Node]:
         return self._producers(self._main)
@@ -87,6 +88,7 @@ class Linker:
                 made.append(Node(name, node.op, [], [name], functools.partial(_giver, value)))
             elif node.op != "Placeholder" and (node.op != "Const" or name in scope.conditional):
                 made.append(self._node(name, node, scope))
+        self.every_node += made
         return producers_of(without_frames(scope.nodes, made))
 
     def _node(self, name: str, node: GraphNode, scope: _Scope) -> Node:
