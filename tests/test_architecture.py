@@ -110,7 +110,7 @@ def test_folders_form_no_circle(package):
 
 
 def test_numpy_is_the_only_dependency():
-    optional = {("minitf.datasets.decoding", "PIL")}
+    optional = {("minitf.datasets.decoding", "PIL"), ("minitf.io.keras.hdf5", "h5py")}
     imports = {(module, name.split(".")[0]) for module, name in IMPORTS} - optional
     assert {name for _, name in imports} - sys.stdlib_module_names == {"minitf", "numpy"}
 

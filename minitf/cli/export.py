@@ -1,20 +1,22 @@
-"""Write a model as one C or Python file that needs no libraries."""
+"""Write a model as one C or Python file that needs no libraries, or as ONNX."""
 
 from __future__ import annotations
 
 import argparse
 import re
 from pathlib import Path
+from typing import Any
 
 import minitf as tf
-from minitf.cli.arguments import UsageError, add_model, positive
-from minitf.cli.signature import TensorSpec, specs_of, split_name
+from minitf.cli.arguments import UsageError, add_shape, given_shapes, positive
+from minitf.cli.models import add_model, load_model
+from minitf.cli.signature import TensorSpec, specs_of
 from minitf.support.text import encodable, printable
 
 
 def _source_file(text: str) -> Path:
-    if Path(text).suffix.lower() not in (".c", ".py"):
-        raise argparse.ArgumentTypeError(f"must end in .c or .py, but got {text!r}")
+    if Path(text).suffix.lower() not in (".c", ".py", ".onnx"):
+        raise argparse.ArgumentTypeError(f"must end in .c, .py or .onnx, but got {text!r}")
     return Path(text).expanduser()
 
 
@@ -26,39 +28,14 @@ def _c_name(text: str) -> str:
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_model(parser)
-    parser.add_argument("out", metavar="OUT", type=_source_file, help="a .c or .py file to write")
+    parser.add_argument("out", metavar="OUT", type=_source_file, help="a .c, .py or .onnx file")
     parser.add_argument(
         "--batch-size", type=positive, metavar="N", help="examples in each call of predict (1)"
     )
-    parser.add_argument(
-        "--shape",
-        action="append",
-        default=[],
-        metavar="[NAME=]SIZES",
-        help="one example's shape, such as 224,224,3, for an input that leaves sizes open",
-    )
+    add_shape(parser)
     parser.add_argument(
         "--prefix", type=_c_name, default="", help="for C: name the function PREFIX_predict"
     )
-
-
-def _given_shapes(
-    arguments: list[str], inputs: list[TensorSpec]
-) -> dict[TensorSpec, tuple[int, ...]]:
-    shapes = {}
-    for argument in arguments:
-        spec, text = split_name(argument, inputs)
-        if spec is None and (len(inputs) > 1 or "=" in text):
-            names = [x.name for x in inputs]
-            raise UsageError(f"--shape {argument} must start with one of the names {names} and =")
-        spec = spec or inputs[0]
-        try:
-            shapes[spec] = tuple(positive(n.strip()) for n in text.replace("x", ",").split(","))
-        except argparse.ArgumentTypeError as error:
-            raise UsageError(f"each size in --shape {error}") from None
-        if not spec.fits(shapes[spec]):
-            raise UsageError(f"--shape {text} does not fit {spec}, less its batch axis")
-    return shapes
 
 
 def _example(spec: TensorSpec, given: tuple[int, ...] | None, batch_size: int | None) -> tf.Tensor:
@@ -76,14 +53,16 @@ def _example(spec: TensorSpec, given: tuple[int, ...] | None, batch_size: int | 
 def run(options: argparse.Namespace) -> None:
     if options.prefix and options.out.suffix.lower() != ".c":
         raise UsageError("--prefix is only for a .c file")
-    model = tf.load_model(options.model)
+    model = load_model(options)
     inputs = specs_of(model.inputs)
-    if texts := [spec.name for spec in inputs if spec.dtype == "string"]:
+    is_onnx = options.out.suffix.lower() == ".onnx"
+    if not is_onnx and (texts := [spec.name for spec in inputs if spec.dtype == "string"]):
         advice = "export a model of the layers that come after the text is encoded"
         raise ValueError(f"input {texts[0]!r} takes text, and an export only numbers: {advice}")
-    shapes = _given_shapes(options.shape, inputs)
+    shapes = given_shapes(options.shape, inputs)
     examples = [_example(spec, shapes.get(spec), options.batch_size) for spec in inputs]
     tf.export(model, examples, options.out, prefix=options.prefix)
-    takes = ", ".join(f"{x.dtype} {x.shape}" for x in examples)
+    taken: Any = tf.load_model(options.out).inputs if is_onnx else examples  # its batch may be open
+    takes = ", ".join(f"{x.dtype} {x.shape}" for x in taken)
     size = options.out.stat().st_size
     print(encodable(printable(f"wrote {options.out} ({size:,} bytes), which takes {takes}")))

@@ -4,17 +4,14 @@ from __future__ import annotations
 
 import argparse
 import contextlib
-import itertools
 import math
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-import minitf as tf
 from minitf.cli import reports
-from minitf.cli.arguments import UsageError, add_model, positive, whole
+from minitf.cli.arguments import UsageError, add_shape, given_shapes, positive, whole
+from minitf.cli.batches import lacks_batch_axis, predictions
+from minitf.cli.models import add_model, load_model
 from minitf.cli.reading.expectations import field_for, gives_probability
 from minitf.cli.reading.fields import Field
 from minitf.cli.reading.files import (
@@ -25,14 +22,11 @@ from minitf.cli.reading.files import (
     refuse_reordered_columns,
 )
 from minitf.cli.reading.named_header import header_with
-from minitf.cli.signature import Array, TensorSpec, distinct, specs_of, split_name
+from minitf.cli.signature import TensorSpec, distinct, specs_of, split_name
 from minitf.cli.streams import DASH, ProgressBar, destination, source, warn
 from minitf.io.files.sources import MODEL_FILE
+from minitf.io.labels import LABELS_FILES
 from minitf.io.metadata import METADATA_FILE, labels_of
-from minitf.layers.base.symbolic import as_list, one_or_list
-
-# Unless it is told otherwise, a batch has at most this many examples, and this many values.
-BATCH_EXAMPLES, BATCH_VALUES = 128, 1 << 19
 
 
 def _finite(text: str) -> float:
@@ -40,6 +34,10 @@ def _finite(text: str) -> float:
         if math.isfinite(value := float(text)):
             return value
     raise argparse.ArgumentTypeError(f"must be a number, but got {text!r}")
+
+
+def _numbers(text: str) -> list[float]:
+    return [_finite(part) for part in text.split(",")]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -55,6 +53,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("-f", "--format", choices=list(reports.FORMATS), help="a table, unless FILE's name says")
     add("-o", "--output", metavar="FILE", help="write the results here (-, for standard output)")
     add("--batch-size", type=positive, metavar="N", help="examples to run at once (by their size)")
+    add_shape(parser)
+    add(
+        "--whole", action="store_true", help="give each array as it is: the model has no batch axis"
+    )
 
     add = parser.add_argument_group("CSV files").add_argument
     add("--columns", metavar="LIST", help="such as 2-5 or width,height (the model's own, or all)")
@@ -80,6 +82,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="what they are in a grey file of over 8 bits, such as 0 4095",
     )
     add("--resize", choices=["stretch", "crop"], help="how to fit the model's shape (stretch)")
+    add("--mean", type=_numbers, metavar="R,G,B", help="then subtract this from each channel")
+    add("--std", type=_numbers, metavar="R,G,B", help="and divide by this")
+    add("--bgr", action="store_true", default=None, help="and lastly, put blue first")
 
 
 def run(options: argparse.Namespace) -> None:
@@ -87,8 +92,14 @@ def run(options: argparse.Namespace) -> None:
     options.format = options.format or _format_of(output)
     if options.file_range and len(set(options.file_range)) == 1:
         raise UsageError("--file-range needs different values for black and white")
-    model = tf.load_model(options.model)
+    if options.std and min(options.std) <= 0:
+        raise UsageError("--std needs numbers above 0")
+    model = load_model(options)
     inputs = specs_of(model.inputs)
+    if options.whole or lacks_batch_axis(model, inputs):
+        inputs = [spec.as_whole() for spec in inputs]
+    shapes = given_shapes(options.shape, inputs)
+    inputs = [spec.narrowed(shapes.get(spec)) for spec in inputs]
     names = [split_name(argument, inputs)[1] for argument in options.inputs]
     if names.count(DASH) > 1:
         raise UsageError("standard input can be read only once, so give - only once")
@@ -138,6 +149,7 @@ def _predict(
         each = ", ".join(f"{spec.name!r} has {n}" for spec, n in zip(inputs, counts))
         raise ValueError(f"each input needs the same number of examples, but {each}")
     _refuse_overwriting(output, Path(options.model), files)
+    _warn_of_odd_labels(model)
     _warn_of_idle_options(options, [file for group in files for file in group])
 
     shown = next((group for group in files if group[0].is_image), files[0])
@@ -150,7 +162,7 @@ def _predict(
     )
     origins = ((file.name, i + 1) for file in shown for i in range(file.size))
     with destination(output) as out, ProgressBar(counts[0], out) as progress:
-        outputs = progress.track(_predictions(model, inputs, files, options.batch_size))
+        outputs = progress.track(predictions(model, inputs, files, options.batch_size))
         results = (reports.Result(*origin, y) for y, origin in zip(outputs, origins))
         for text in reports.FORMATS[options.format](layout, results, is_file=output is not None):
             progress.write(text)
@@ -181,52 +193,27 @@ def _refuse_overwriting(output: Path | None, model: Path, files: list[list[Input
     if output is None or not output.exists():
         return
     folder = model if model.is_dir() else model.parent
-    read = [model, folder / MODEL_FILE, folder / METADATA_FILE]
+    read = [model, folder / MODEL_FILE, *(folder / name for name in (METADATA_FILE, *LABELS_FILES))]
     read += [Path(file.name) for group in files for file in group if file.name != DASH]
     if any(path.exists() and output.samefile(path) for path in read):
         raise UsageError(f"--output {output} would replace a file that is being read")
 
 
+def _warn_of_odd_labels(model: Any) -> None:
+    """As when a labels.txt is that of another model."""
+    count, shape = len(labels_of(model)), model.outputs[0].shape
+    if count and shape and len(shape) == 2 and shape[1] not in (None, 1, count):
+        warn(f"the {count} labels are ignored, since the model gives {shape[1]} scores")
+
+
 def _warn_of_idle_options(options: argparse.Namespace, files: list[InputFile]) -> None:
     idle: dict[str, str] = {}
     if not any(file.is_image for file in files):
-        idle |= dict.fromkeys(["pixel_range", "file_range", "resize"], "images")
+        idle |= dict.fromkeys(
+            ["pixel_range", "file_range", "resize", "mean", "std", "bgr"], "images"
+        )
     if not any(file.kind == "sheet" for file in files):
         idle |= dict.fromkeys(["columns", "decimal", "skip_rows", "skip_empty_rows"], "CSV files")
     for name, kind in idle.items():
         if getattr(options, name) is not None:
             warn(f"--{name.replace('_', '-')} is ignored, since it is only for {kind}")
-
-
-def _predictions(
-    model: Any, inputs: list[TensorSpec], files: list[list[InputFile]], batch_size: int | None
-) -> Iterator[list[Array]]:
-    """The outputs for each example."""
-    fixed = next((spec.shape[0] for spec in inputs if spec.shape and spec.shape[0]), None)
-    if any(spec.shape == () for spec in inputs):
-        batch_size = 1  # a scalar has no batch axis
-    streams = [itertools.chain.from_iterable(map(InputFile.examples, group)) for group in files]
-    # Only examples of one shape can share a batch.
-    for shapes, alike in itertools.groupby(zip(*streams), lambda xs: [x.shape for x in xs]):
-        fitting = BATCH_VALUES // max(1, sum(map(math.prod, shapes)))
-        size = fixed or batch_size or max(1, min(BATCH_EXAMPLES, fitting))
-        while batch := list(itertools.islice(alike, size)):
-            padding = batch[-1:] * (size - len(batch) if fixed else 0)
-            outputs = _run_batch(model, inputs, batch + padding)
-            yield from ([y[i, ...] for y in outputs] for i in range(len(batch)))
-
-
-def _run_batch(model: Any, inputs: list[TensorSpec], batch: list[tuple[Array, ...]]) -> list[Array]:
-    xs = [
-        tf.tensor(column[0] if spec.shape == () else np.stack(column), dtype=spec.dtype)
-        for spec, column in zip(inputs, zip(*batch))
-    ]
-    predict = getattr(model, "predict_on_batch", model.predict)
-    outputs = [y.numpy() for y in as_list(predict(one_or_list(xs)))]
-    if len(batch) == 1:
-        return [y if y.shape[:1] == (1,) else y[None] for y in outputs]
-    for y in outputs:
-        if y.shape[:1] != (len(batch),):
-            cause = f"an output of shape {y.shape} has no row for each of {len(batch)} examples"
-            raise ValueError(f"{cause}: try --batch-size 1")
-    return outputs

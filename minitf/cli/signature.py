@@ -19,6 +19,15 @@ class TensorSpec(NamedTuple):
     name: str
     shape: PartialShape  # with the batch axis
     dtype: str
+    is_whole: bool = False  # the model has no batch axis, so the one in `shape` is left off again
+
+    def as_whole(self) -> TensorSpec:
+        return self._replace(shape=self.shape and (1, *self.shape), is_whole=True)
+
+    def narrowed(self, example_shape: tuple[int, ...] | None) -> TensorSpec:
+        if example_shape is None:
+            return self
+        return self._replace(shape=(self.shape[0] if self.shape else None, *example_shape))
 
     @property
     def example_shape(self) -> PartialShape:
@@ -31,7 +40,7 @@ class TensorSpec(NamedTuple):
         return math.prod(size or 0 for size in self.shape[1:])
 
     def __str__(self) -> str:
-        return f"input {self.name!r} of shape {self.shape}"
+        return f"input {self.name!r} of shape {self.example_shape if self.is_whole else self.shape}"
 
     def fits(self, shape: tuple[int, ...]) -> bool:
         """Whether one example may have this shape."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 
 import minitf as tf
-from minitf.cli.arguments import add_model
+from minitf.cli.models import add_model, load_model
 from minitf.cli.signature import specs_of
 from minitf.io.metadata import labels_of
 from minitf.support.text import encodable, printable
@@ -16,7 +16,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    model = tf.load_model(options.model)
+    model = load_model(options)
     model.summary()
     lines = []
     if not isinstance(model, tf.GraphModel):  # whose own summary lists these

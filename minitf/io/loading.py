@@ -1,17 +1,18 @@
-"""Opening a model that TensorFlow.js, its converter, Teachable Machine or minitf saved."""
+"""Opening a model in any of the formats that we read: TensorFlow.js's, Keras's and ONNX."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from minitf.core.errors import bad_argument, describe
 from minitf.core.scopes import pause_recording
 from minitf.io.files.documents import blaming, field
 from minitf.io.files.reading import read
-from minitf.io.files.sources import MODEL_FILE, opened
-from minitf.io.metadata import metadata_beside
+from minitf.io.files.sources import FileSource, Folder
+from minitf.io.formats import located
+from minitf.io.labels import labels_beside
+from minitf.io.metadata import labels_of, metadata_beside
 from minitf.ops.random.sampling import side_stream
 from minitf.runtime.paths import PathLike, as_path
 
@@ -23,10 +24,10 @@ if TYPE_CHECKING:
 def load_model(
     path: PathLike, custom_objects: Mapping[str, Any] | None = None
 ) -> Model | GraphModel:
-    """A layers model or a graph model, from a model.json, its folder, or a zip of that.
+    """A model from a model.json, an .h5, .keras or .onnx file, or a folder or zip that holds one.
 
-    `custom_objects` maps the names of your own layers and activations to them. `model.metadata`
-    holds the file's `userDefinedMetadata`, and the contents of a metadata.json beside it. A file
+    It is a layers model or a graph model. `custom_objects` maps the names of your own layers and
+    functions to them. `model.metadata` holds what the files say of it, such as its "labels". A file
     that is damaged, or needs what minitf lacks, raises ValueError; a missing one raises OSError.
 
     >>> import tempfile
@@ -52,7 +53,7 @@ def load_layers_model(path: PathLike, custom_objects: Mapping[str, Any] | None =
 
 
 def load_graph_model(path: PathLike) -> GraphModel:
-    """`load_model`, for a graph of TensorFlow's ops.
+    """`load_model`, for a graph of ONNX's or TensorFlow's ops.
 
     >>> import json, pathlib, tempfile
     >>> nodes = [{"name": "x", "op": "Placeholder"}, {"name": "y", "op": "Neg", "input": ["x"]}]
@@ -70,38 +71,62 @@ def _load(op: str, path: PathLike, custom_objects: Any, wanted: str | None) -> A
     if not isinstance(custom, Mapping) or not all(map(callable, custom.values())):
         must = "map names to classes and functions"
         raise bad_argument(op, "custom_objects", must, describe(custom), TypeError)
-    if (file := as_path(path, "path", op)).suffix.lower() == ".onnx":
-        return _load_onnx(file, wanted)
-    with opened(file, MODEL_FILE) as source, pause_recording(), side_stream():
-        with blaming(source.label):
-            document, weights = read(source)
-            topology = field(document, "modelTopology", dict, "a model")
-            kind = "graph" if "node" in topology else "layers"
-            if wanted not in (None, kind):
-                raise ValueError(f"it is a {kind} model, so open it with load_model")
-            model: Any
-            if kind == "graph":  # each kind is slow to import, so only one is
-                from minitf.io.graph_model import GraphModel
-
-                model = GraphModel(document, weights.model)
-            else:
-                from minitf.io.layered.assembling import layers_model
-
-                model = layers_model(document, weights, custom)
-        metadata = metadata_beside(source, document)
-    own = document.get("userDefinedMetadata")
-    model.metadata = metadata | (own if isinstance(own, dict) else {})
+    with located(as_path(path, "path", op)) as found, pause_recording(), side_stream():
+        load = {"tfjs": _tensorflow_js, "keras": _keras, "onnx": _onnx}[found.format]
+        model = load(found.source, custom, wanted)
+        if found.format != "tfjs" and not labels_of(model):
+            model.metadata |= labels_beside(found.beside)
     return model
 
 
-def _load_onnx(file: Path, wanted: str | None) -> GraphModel:
+# Each format is slow to import, so only the one that is needed is.
+
+
+def _tensorflow_js(source: FileSource, custom: Mapping[str, Any], wanted: str | None) -> Any:
+    with blaming(source.label):
+        document, weights = read(source)
+        model: Any
+        if "node" in field(document, "modelTopology", dict, "a model"):
+            _require_kind("graph", wanted)
+            from minitf.io.graph_model import GraphModel
+
+            model = GraphModel(document, weights.model)
+        else:
+            _require_kind("layers", wanted)
+            from minitf.io.layered.assembling import layers_model
+
+            model = layers_model(document, weights, custom)
+    own = document.get("userDefinedMetadata")
+    model.metadata = metadata_beside(source, document) | (own if isinstance(own, dict) else {})
+    return model
+
+
+def _keras(source: FileSource, custom: Mapping[str, Any], wanted: str | None) -> Any:
+    from minitf.io.keras.loading import keras_model
+
+    with blaming(source.label):
+        _require_kind("layers", wanted)
+        return keras_model(source, custom)
+
+
+def _onnx(source: FileSource, custom: Mapping[str, Any], wanted: str | None) -> Any:
     from minitf.io.graph_model import GraphModel
     from minitf.io.onnx.reading import read_onnx
 
-    with blaming(str(file)), pause_recording():
-        if wanted == "layers":
-            raise ValueError("it is a graph model, so open it with load_model")
-        graph, metadata = read_onnx(file)
+    with blaming(source.label), source.on_disk(source.main) as file:
+        _require_kind("graph", wanted)
+        try:
+            graph, metadata = read_onnx(file)
+        except FileNotFoundError:
+            if isinstance(source, Folder):
+                raise
+            raise ValueError("its weights are in other files, so unzip it first") from None
         model = GraphModel._of(graph)
     model.metadata = dict(metadata)
+    vars(model)["_is_from_onnx"] = True  # for the command, which then assumes less of its data
     return model
+
+
+def _require_kind(kind: str, wanted: str | None) -> None:
+    if wanted not in (None, kind):
+        raise ValueError(f"it is a {kind} model, so open it with load_model")

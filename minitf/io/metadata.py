@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
+import contextlib
 import hashlib
 import json
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from minitf.backends.interface import Shape
-from minitf.io.files.documents import blaming
+from minitf.io.files.documents import blaming, parse
 from minitf.io.files.sources import MODEL_FILE, FileSource, Folder
 
 METADATA_FILE = "metadata.json"
+TEACHABLE_MACHINE_IMAGE = "@teachablemachine/image"  # as the "packageName"
+_NUMBERED_NAME = re.compile(r"""[{ ](\d+): ('[^']*'|"[^"]*")""")
 _STALE_KEY = "minitfStaleMetadata"  # the digest of a metadata.json that is about an earlier model
 
 
@@ -56,14 +60,24 @@ def _digest(metadata: dict[str, Any]) -> str:
 
 
 def labels_of(model: Any) -> list[str]:
-    """The names of the classes, if there are any. A model of sounds calls them wordLabels."""
+    """The names of the classes, if there are any.
+
+    A model of sounds calls them wordLabels. Ultralytics's ONNX files have "names", a printed dict.
+    """
     metadata = getattr(model, "metadata", None)
     if not isinstance(metadata, dict):
         return []
     labels = metadata.get("labels", metadata.get("wordLabels"))
+    if isinstance(labels, str):  # ONNX's metadata is all text
+        with contextlib.suppress(ValueError):
+            labels = parse(b'{"labels": %s}' % labels.encode())["labels"]
+    if labels is None and isinstance(names := metadata.get("names"), str):
+        entries = _NUMBERED_NAME.findall(names)
+        if [number for number, _ in entries] == [*map(str, range(len(entries)))]:
+            labels = [quoted[1:-1] for _, quoted in entries]
     return [str(label) for label in labels] if isinstance(labels, list) else []
 
 
 def is_teachable_machine_image(model: Any) -> bool:
-    default = "@teachablemachine/image" if "tmVersion" in model.metadata else None
-    return bool(model.metadata.get("packageName", default) == "@teachablemachine/image")
+    default = TEACHABLE_MACHINE_IMAGE if "tmVersion" in model.metadata else None
+    return bool(model.metadata.get("packageName", default) == TEACHABLE_MACHINE_IMAGE)

@@ -18,6 +18,7 @@ from minitf.core.errors import bad_argument
 from minitf.core.scopes import pause_recording
 from minitf.core.variable import DEFAULT_NAME, Variable
 from minitf.io.files.documents import listed
+from minitf.io.formats import KERAS_WEIGHTS, SHARD_INDEX, located
 from minitf.io.safetensors.header import Entry
 from minitf.io.safetensors.reading import opened_shards
 from minitf.io.safetensors.writing import write_tensors
@@ -40,6 +41,8 @@ def save_model_weights(model: Network, path: PathLike) -> None:
 
 
 def load_model_weights(model: Network, path: PathLike) -> None:
+    if _is_from_keras(file := as_path(path, "path", "load_weights")):
+        return _load_from_keras(model, file)
     file, parts = _as_file(path, "load_weights"), _parts_by_path(model)
     if not file.is_file():
         raise FileNotFoundError(f"{file}: there is no such file")
@@ -54,11 +57,26 @@ def load_model_weights(model: Network, path: PathLike) -> None:
         model.set_weights([shards[name].tensor(name) for name in variables])
 
 
+def _is_from_keras(path: Path) -> bool:
+    is_unzipped = (path / KERAS_WEIGHTS).is_file()
+    return is_unzipped or path.name.lower().endswith((".h5", ".hdf5", ".keras", SHARD_INDEX))
+
+
+def _load_from_keras(model: Network, path: Path) -> None:
+    with located(path) as found, pause_recording():
+        from minitf.io.keras.loading import load_keras_weights
+
+        if _is_unbuilt(model):
+            raise ValueError(f"load_weights: {model.name!r} is not built. {_HOW_TO_BUILD}")
+        load_keras_weights(model, found.source)
+
+
 def _as_file(path: PathLike, op: str) -> Path:
     file = as_path(path, "path", op)
     is_index = op == "load_weights" and file.name.endswith(".safetensors.index.json")
     if file.is_dir() or (file.suffix.lower() in _OTHER_FORMATS and not is_index):
-        must = "name a .safetensors file (for a whole model, see model.save and tf.load_model)"
+        kinds = ".safetensors file" + ", or a Keras file" * (op == "load_weights")
+        must = f"name a {kinds} (for a whole model, see model.save and tf.load_model)"
         raise bad_argument(op, "path", must, repr(str(file)))
     return file
 

@@ -81,14 +81,23 @@ def test_faults(folder, change, cause):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("", "not valid"),
+        ("", "it is empty"),
+        ("{", "not valid"),
         ("[]", "an object"),
         ("[" * 10**5, "nested"),
         ('{"a":' * 101 + "1" + "}" * 101, "nested"),
         (r'["\\", "\"", "' + "]" * 200 + '",' + "[" * 200, "nested"),
         (r'["\\", "\"' + "[" * 200 + '"]', "an object"),
     ],
-    ids=["empty", "list", "very deep", "just too deep", "deep after text", "brackets in text"],
+    ids=[
+        "empty",
+        "cut",
+        "list",
+        "very deep",
+        "just too deep",
+        "deep after text",
+        "brackets in text",
+    ],
 )
 def test_broken_json(folder, text, cause):
     (folder / "model.json").write_text(text)

@@ -189,7 +189,7 @@ def test_a_model_of_plain_variables_need_not_be_called(file):
 @pytest.mark.parametrize("name", ["", "model.json", "w.weights.h5"])
 def test_a_path_for_another_format(tmp_path, name):
     model = built(Net)
-    for method in (model.save_weights, model.load_weights):
+    for method in [model.save_weights] + [model.load_weights] * ("h5" not in name):
         with pytest.raises(ValueError, match=r"name a \.safetensors file"):
             method(tmp_path / name)
     assert list(tmp_path.iterdir()) == []

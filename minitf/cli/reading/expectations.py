@@ -8,12 +8,14 @@ from typing import Any
 
 import numpy as np
 
+from minitf.cli.models import is_from_onnx
 from minitf.cli.reading.fields import Field
 from minitf.cli.signature import TensorSpec, specs_of
 from minitf.io.metadata import is_teachable_machine_image
 from minitf.layers.base.symbolic import SymbolicTensor, in_order
 
 TEACHABLE_MACHINE_RANGE = (-1.0, 255 / 127 - 1)  # it divides by 127, not by 127.5
+ONNX_RANGES = {"nominalrange_0_255": (0, 255), "normalized_0_1": (0, 1), "normalized_1_1": (-1, 1)}
 # When they predict, these move values about or pass them on, and compute nothing.
 PASSIVE = ("Flatten", "Reshape", "Permute", "ZeroPadding2D", "Cropping2D", "Dropout", "Identity",
            "SpatialDropout2D", "GaussianNoise", "GaussianDropout", "Resizing", "CenterCrop",
@@ -27,7 +29,7 @@ def column_names(model: Any, spec: TensorSpec) -> list[str]:
         if len(names) != len(inputs) or not all(isinstance(n, list | None) for n in names):
             must = f"be {len(inputs)} lists of names, one for each input"
             raise ValueError(f'"columns" in the model\'s metadata must {must}')
-        names = names[inputs.index(spec)] or []
+        names = names[_place(model, spec)] or []
     if not isinstance(names, list) or not all(isinstance(name, str) for name in names):
         raise ValueError('"columns" in the model\'s metadata must be a list of names')
     # 0, 1, 2 are what pandas calls columns with no names, and a row of data may hold them too.
@@ -43,8 +45,8 @@ def field_for(model: Any, spec: TensorSpec) -> Field:
     return Field(spec, names, categories if len(lookups) == len(first) else [])
 
 
-def pixel_range(model: Any, spec: TensorSpec) -> tuple[float, float]:
-    """The values that the model takes for black and white."""
+def pixel_range(model: Any, spec: TensorSpec) -> tuple[float, float] | None:
+    """The values that the model takes for black and white, unless there is no telling."""
     match model.metadata.get("pixelRange"):
         case [int() | float() as low, int() | float() as high] if 0 < abs(high - low) < math.inf:
             return low, high
@@ -54,6 +56,8 @@ def pixel_range(model: Any, spec: TensorSpec) -> tuple[float, float]:
         return TEACHABLE_MACHINE_RANGE
     if spec.dtype.startswith(("int", "uint")):
         return 0, 255
+    if is_from_onnx(model):
+        return ONNX_RANGES.get(str(model.metadata.get("Image.NominalPixelRange")).lower())
     first = _readers(model, spec)
     return (0, 255) if first and all(map(_takes_bytes, first)) else (0, 1)
 
@@ -65,8 +69,12 @@ def gives_probability(model: Any) -> bool:
     return getattr(getattr(model, "activation", None), "__name__", None) == "sigmoid"
 
 
+def _place(model: Any, spec: TensorSpec) -> int:
+    return [x.name for x in specs_of(model.inputs)].index(spec.name)
+
+
 def _readers(model: Any, spec: TensorSpec) -> list[Any]:
-    x = model.inputs[specs_of(model.inputs).index(spec)]
+    x = model.inputs[_place(model, spec)]
     return list(_first_layers(model, x)) if isinstance(x, SymbolicTensor) else []
 
 

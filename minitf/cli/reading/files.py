@@ -138,6 +138,7 @@ def _array(name: str, path: Path, spec: TensorSpec) -> InputFile:
     as_batch = spec.arrange(whole.shape[1:]) if whole.ndim else None
     # A shape that fits as it stands goes before one that has to be rearranged.
     is_batch = as_batch is not None and (spec.fits(whole.shape[1:]) or not spec.fits(whole.shape))
+    is_batch = is_batch and not (spec.is_whole and spec.fits(whole.shape))
     shape = as_batch if is_batch else spec.arrange(whole.shape or (1,))
     if shape is None:
         raise ValueError(f"its shape {whole.shape} does not fit {spec}")

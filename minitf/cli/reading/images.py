@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from minitf.cli.arguments import UsageError
+from minitf.cli.models import is_from_onnx
 from minitf.cli.reading import canvas, expectations
 from minitf.cli.signature import Array, TensorSpec
 from minitf.datasets import decoding
@@ -29,14 +31,54 @@ def examples(
     """An option goes before what `fit` noted in the metadata, and that before any default."""
     resize, levels, shape = _noted(model.metadata)
     resize, levels = options.resize or resize, options.file_range or levels
-    black, white = options.pixel_range or expectations.pixel_range(model, spec)
+    black, white = _pixel_range(model, spec, options)
+    is_bgr = options.bgr or str(model.metadata.get("Image.BitmapPixelFormat")).lower()[:3] == "bgr"
+    if is_from_onnx(model) and spec.example_shape in (None, (None, None, None)):
+        raise UsageError(
+            f"{spec} does not show where its channels go: add an option such as "
+            "--shape 3,224,224 or --shape 224,224,3"
+        )
     for page in decoding.opened_at(path, pages):
         if is_teachable_machine_image(model) and not resize:
             pixels = read_as_browser(page, spec, levels)
         else:
             pixels = read_resized(page, spec, resize == "crop", levels, shape)
         pixels = np.rint(pixels) if spec.dtype.startswith("int") else pixels
-        yield spec.cast(decoding.in_range(pixels, black, white))
+        pixels = _standardized(decoding.in_range(pixels, black, white), options)
+        if is_bgr and pixels.ndim == 3 and pixels.shape[2] >= 3:
+            pixels = pixels[..., [2, 1, 0, 3][: pixels.shape[2]]]
+        yield spec.cast(pixels.transpose(2, 0, 1) if _is_channels_first(spec) else pixels)
+
+
+def _pixel_range(model: Any, spec: TensorSpec, options: argparse.Namespace) -> tuple[float, float]:
+    known = options.pixel_range or expectations.pixel_range(model, spec)
+    if not known and not (options.mean or options.std):
+        raise UsageError(
+            "this ONNX model does not say how its images were scaled. Add --pixel-range, such as "
+            "0 1, -1 1 or 0 255; or, for most of torchvision's and timm's, "
+            "--mean 0.485,0.456,0.406 --std 0.229,0.224,0.225"
+        )
+    black, white = known or (0, 1)
+    if any(not min(black, white) <= mean <= max(black, white) for mean in options.mean or ()):
+        raise UsageError(f"--mean is outside {black:g} to {white:g}, so give a --pixel-range too")
+    return black, white
+
+
+def _standardized(pixels: Array, options: argparse.Namespace) -> Array:
+    if not (options.mean or options.std):
+        return pixels
+    mean, std = options.mean or [0], options.std or [1]
+    channels = pixels.shape[2] if pixels.ndim == 3 else 1
+    if {len(mean), len(std)} - {1, channels}:
+        raise UsageError(
+            f"--mean and --std need one number, or one for each of {channels} channels"
+        )
+    return (pixels - np.array(mean)) / np.array(std)
+
+
+def _is_channels_first(spec: TensorSpec) -> bool:
+    shape = spec.example_shape or ()
+    return len(shape) == 3 and shape[0] in MODES and shape[2] not in MODES
 
 
 def _noted(metadata: dict[str, Any]) -> tuple[str | None, Levels, list[Any]]:
@@ -62,15 +104,14 @@ def _are_levels(value: Any) -> bool:
 def read_resized(
     file: Image.Image, spec: TensorSpec, crop: bool, levels: Levels, usual: list[Any]
 ) -> Array:
-    """Values from 0 to 255 in the input's shape. Sizes that it leaves open are the `usual` ones."""
+    """Values from 0 to 255 with the channels last. Sizes left open are the `usual` ones."""
     shape = spec.example_shape or (None, None, 3)
-    is_channels_first = len(shape) == 3 and shape[2] not in (None, *MODES) and shape[0] in MODES
-    layout = (*shape[1:], shape[0]) if is_channels_first else (*shape, 1)[: max(len(shape), 3)]
+    layout = (
+        (*shape[1:], shape[0]) if _is_channels_first(spec) else (*shape, 1)[: max(len(shape), 3)]
+    )
     if spec.example_shape == () or len(layout) != 3 or layout[2] not in (None, *MODES):
         raise ValueError(f"it is an image, which {spec} does not take")
     pixels = decoding.resized(file, [a or b for a, b in zip(layout, usual)], crop, levels)
-    if is_channels_first:
-        return pixels.transpose(2, 0, 1)
     return pixels if len(shape) == 3 else pixels[..., 0]
 
 

@@ -6,11 +6,13 @@ import abc
 import contextlib
 import os
 import re
+import shutil
 import stat
+import tempfile
 import unicodedata
 import zipfile
 import zlib
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Sequence
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -22,7 +24,7 @@ _UTF8_NAMES = 0x800  # a flag of a zip entry
 
 
 class FileSource(abc.ABC):
-    """The files beside one JSON file, which is called `main`. `label` names it in errors."""
+    """The files beside a model's first one, which is called `main`. `label` names it in errors."""
 
     main: str
     label: str
@@ -34,6 +36,14 @@ class FileSource(abc.ABC):
     @abc.abstractmethod
     def read(self, name: str, size: int) -> bytes:
         """At most `size` bytes of a file that `find` found."""
+
+    @abc.abstractmethod
+    def on_disk(self, name: str) -> contextlib.AbstractContextManager[Path]:
+        """A path to the file, for a reader that jumps about in it."""
+
+    @abc.abstractmethod
+    def room_for(self, files: Sequence[Path]) -> int:
+        """How many bytes may be unpacked from these files, which `on_disk` gave."""
 
     def missing(self, name: str) -> OSError:
         return FileNotFoundError(f"{self.label}: the file {name!r} is missing")
@@ -55,7 +65,7 @@ class FileSource(abc.ABC):
 class Folder(FileSource):
     def __init__(self, folder: Path, main: str, chosen: bool = False) -> None:
         self.root, self.main, self.label = Path(os.path.realpath(folder)), main, str(folder / main)
-        self.chosen = chosen  # the user named the JSON file, so it may be a link to anywhere
+        self.chosen = chosen  # the user named the main file, so it may be a link to anywhere
 
     def _path(self, name: str) -> Path:
         if self.chosen and name is self.main:
@@ -80,19 +90,24 @@ class Folder(FileSource):
         with self._path(name).open("rb") as file:
             return file.read(size)
 
+    @contextlib.contextmanager
+    def on_disk(self, name: str) -> Iterator[Path]:
+        if not self.find(name):
+            raise self.missing(name)
+        yield self._path(name)
+
+    def room_for(self, files: Sequence[Path]) -> int:
+        return _room(sum(file.stat().st_size for file in files))
+
     def _read_whole(self, name: str, size: int) -> bytes:
         return self._path(name).read_bytes()  # a save may have replaced it since it was measured
 
 
 class Archive(FileSource):
-    def __init__(self, archive: zipfile.ZipFile, path: Path, main: str) -> None:
+    def __init__(self, archive: zipfile.ZipFile, path: str, main: str, room: int) -> None:
         self.archive, self.main = archive, main
         self.entries = {_entry_path(entry): entry for entry in archive.infolist()}
-        found = [
-            inner
-            for inner in self.entries
-            if inner.name == main and not any(p == "__MACOSX" or p[0] == "." for p in inner.parts)
-        ]
+        found = [inner for inner in self.entries if inner.name == main and _is_shown(inner)]
         if not found:
             raise FileNotFoundError(f"{path}: the archive holds no {main}")
         found = [inner for inner in found if len(inner.parts) == min(len(x.parts) for x in found)]
@@ -101,7 +116,7 @@ class Archive(FileSource):
                 f"{path}: it holds several models: {documents.listed(map(str, found))}"
             )
         self.root, self.label = found[0].parent, f"{path} ({str(found[0])!r})"
-        self.allowance = max(limits.ZIP_ALLOWANCE_BYTES, limits.MAX_ZIP_RATIO * path.stat().st_size)
+        self.room = self.allowance = room
         self.wanted: dict[zipfile.ZipInfo, int] = {}
 
     def _entry(self, name: str) -> zipfile.ZipInfo | None:
@@ -130,6 +145,32 @@ class Archive(FileSource):
                 return file.read(size)
         except _ZIP_FAULTS as error:
             raise ValueError(f"cannot unpack {name!r}: {error}") from None
+
+    @contextlib.contextmanager
+    def on_disk(self, name: str) -> Iterator[Path]:
+        if not (found := self.find(name)):
+            raise self.missing(name)
+        if found[1] > limits.MAX_WEIGHT_BYTES:
+            raise ValueError(f"{found[1]} bytes is over the limit, {limits.MAX_WEIGHT_BYTES}")
+        with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+            copy = Path(folder, "unpacked")
+            try:
+                with self.archive.open(self._entry(name) or name) as file, copy.open("wb") as out:
+                    shutil.copyfileobj(file, out)
+            except _ZIP_FAULTS as error:
+                raise ValueError(f"cannot unpack {name!r}: {error}") from None
+            yield copy
+
+    def room_for(self, files: Sequence[Path]) -> int:
+        return self.room  # by the archive's own size, or packing twice would square the ratio
+
+
+def _room(packed_size: int) -> int:
+    return max(limits.ZIP_ALLOWANCE_BYTES, limits.MAX_ZIP_RATIO * packed_size)
+
+
+def _is_shown(path: PurePosixPath) -> bool:
+    return not any(part == "__MACOSX" or part[0] == "." for part in path.parts)
 
 
 def _entry_path(entry: zipfile.ZipInfo) -> PurePosixPath:
@@ -165,23 +206,42 @@ def file_beside(main: Path, name: str) -> Path:
 
 @contextlib.contextmanager
 def opened(path: Path, *mains: str) -> Iterator[FileSource]:
-    """The source for a JSON file, or for a folder or zip that holds one of `mains`."""
+    """The source for a lone file, or for a folder or zip that holds one of `mains`."""
     if path.is_dir():
         yield Folder(path, next((main for main in mains if (path / main).exists()), mains[0]))
     elif not path.is_file():
         raise FileNotFoundError(f"{path}: there is no such file or folder")
-    elif not _is_zip(path):
+    elif not is_zip(path):
         yield Folder(path.parent, path.name, chosen=True)
     else:
-        try:
-            archive = zipfile.ZipFile(path)
-        except _ZIP_FAULTS as error:
-            raise ValueError(f"{path}: the zip archive is damaged: {error}") from None
-        with archive:
+        with _unzipping(path, path) as archive:
             present = {PurePosixPath(name).name for name in archive.namelist()}
-            yield Archive(archive, path, next((m for m in mains if m in present), mains[0]))
+            main = next((main for main in mains if main in present), mains[0])
+            yield Archive(archive, str(path), main, _room(path.stat().st_size))
 
 
-def _is_zip(path: Path) -> bool:
+@contextlib.contextmanager
+def archive_within(source: FileSource, main: str) -> Iterator[FileSource]:
+    """The source for the zip archive that `source.main` is, as a .keras file in a folder is."""
+    with source.on_disk(source.main) as path, _unzipping(path, source.label) as archive:
+        yield Archive(archive, source.label, main, source.room_for([path]))
+
+
+def names_in(path: Path) -> list[PurePosixPath]:
+    """What a folder holds directly, or all the files of a zip archive, but for hidden ones."""
+    if path.is_dir():
+        return [*filter(_is_shown, map(PurePosixPath, os.listdir(path)))]
+    with _unzipping(path, path) as archive:
+        return [*filter(_is_shown, (_entry_path(x) for x in archive.infolist() if not x.is_dir()))]
+
+
+def _unzipping(path: Path, label: object) -> zipfile.ZipFile:
+    try:
+        return zipfile.ZipFile(path)
+    except _ZIP_FAULTS as error:
+        raise ValueError(f"{label}: the zip archive is damaged: {error}") from None
+
+
+def is_zip(path: Path) -> bool:
     with path.open("rb") as file:
-        return file.read(2) == b"PK" or path.suffix.lower() == ".zip"
+        return file.read(2) == b"PK"

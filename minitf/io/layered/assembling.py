@@ -45,7 +45,7 @@ def layers_model(document: dict[str, Any], weights: Weights, custom: Mapping[str
         model = assembler.model()
         for layer in assembler.users_layers:
             saved.settle(layer.weights)
-        saved.require_all_taken()
+        saved.require_all_taken(model)
         owners = saved.owners(model.weights)
     restore_training(model, document, weights.optimizer, owners, custom)
     return model
@@ -64,7 +64,7 @@ class Assembler:
         self.writer = keras_config.writer_of(topology)
         self.erases_masks = may_erase_masks(self.record, self.writer, custom)
         self.weights = weights
-        self.deserializer = LayerDeserializer(custom, self.writer, self._layer)
+        self.deserializer = LayerDeserializer(custom, self.writer, self._layer, weights.models)
         if self.writer.library == "minitf" and isinstance(weights, SavedWeights):  # format 1
             for kind in _AFTER_FORMAT_1:
                 del self.deserializer.built_in[kind]

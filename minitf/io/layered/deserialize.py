@@ -11,10 +11,13 @@ from minitf import layers
 from minitf.io.files import limits
 from minitf.io.files.documents import expect
 from minitf.io.layered import keras_config
+from minitf.io.layered.keras_layers import CustomScaleLayer, Lambda, LayerScale
+from minitf.io.layered.preprocessing_config import unwrapped
 from minitf.layers.base.layer import Layer
 from minitf.layers.operations.layer import Operation
 from minitf.layers.settings import activations, constraints, initializers, regularizers
 from minitf.layers.settings.configs import setting_names
+from minitf.support.text import printable
 
 # How to find the function for a setting whose name ends in one of these.
 _FINDERS: dict[str, Callable[[Any], Any]] = {
@@ -34,7 +37,7 @@ _UNVOUCHED_SIZES = (
 def built_in_layers() -> dict[str, type[Layer]]:
     found = {n: c for n, c in vars(layers).items() if isinstance(c, type) and issubclass(c, Layer)}
     found = {name: cls for name, cls in found.items() if name[0].isupper() and cls is not Layer}
-    return found | {"Operation": Operation}
+    return found | {cls.__name__: cls for cls in (Operation, Lambda, LayerScale, CustomScaleLayer)}
 
 
 class LayerDeserializer:
@@ -45,11 +48,14 @@ class LayerDeserializer:
         custom: Mapping[str, Any],
         writer: keras_config.Writer,
         inner: Callable[[Any], Layer | None],
+        models: list[str],
     ) -> None:
         self.custom, self.writer = custom, writer
         self.inner = inner  # makes a layer that is within another, and may be a whole model
         self.built_in = built_in_layers()
         self.problems: list[str] = []
+        self.models = models  # the names of those being assembled, outermost first
+        self._lambdas: dict[str, Any] = {}  # what each of the caller's functions stands in for
 
     def users(self, name: Any) -> Any:
         """The caller's object of this name. Keras may have put "package>" in front."""
@@ -73,6 +79,8 @@ class LayerDeserializer:
         config = keras_config.modernized(kind, config, self.writer)
         if cls is not self.built_in.get(kind):
             return self._users_layer(cls, config)
+        if cls is Lambda:
+            return self._lambda(config, where)
         config |= keras_config.behaviour(kind, config, self.writer)
         if TRUE_DTYPE_KEY in config:
             config["dtype"] = config.pop(TRUE_DTYPE_KEY)
@@ -89,6 +97,31 @@ class LayerDeserializer:
                     self.problems.append(f"{where} ({kind}): {error}")
         return self._made(cls, settings, where) if len(self.problems) == faults else None
 
+    def _lambda(self, config: dict[str, Any], where: str) -> Layer | None:
+        """The file holds the function's bytecode, or only its name. The caller has to give it."""
+        saved, name = config.get("function"), str(config.get("name"))
+        is_named = isinstance(saved, str) and config.get("function_type") != "lambda"
+        arguments = expect(config.get("arguments") or {}, dict, "'arguments'")
+        path = "/".join([*self.models[-1:], name])
+        keys = [path, *([str(saved)] if is_named else []), name]
+        key = next((key for key in keys if self.users(key)), None)
+        if key is None or self._lambdas.setdefault(key, saved) != saved:
+            wanted = path if key else keys[1]  # two nested models may each have a "lambda"
+            function = printable(f"lambda {', '.join(['x', *arguments])}: ...")
+            self.problems.append(
+                f"{where} is a Lambda, whose code is never run from a file. Write its function "
+                f"with minitf's ops, and pass custom_objects={{{wanted!r}: {function}}}"
+            )
+            return None
+        if config.get("mask") is not None:
+            self.problems.append(
+                f"{where} (Lambda) computes a mask, so make it a layer of your own"
+            )
+            return None
+        settings = {k: config[k] for k in setting_names(Layer) if config.get(k) is not None}
+        settings["arguments"] = {name: unwrapped(value) for name, value in arguments.items()}
+        return self._made(Lambda, settings | {"function": self.users(key), "key": key}, where)
+
     def _made(self, cls: type[Layer], settings: dict[str, Any], where: str) -> Layer | None:
         try:
             return cls.from_config(settings)
@@ -99,6 +132,8 @@ class LayerDeserializer:
     def _users_layer(self, cls: type[Layer], config: dict[str, Any]) -> Layer:
         """Its config is its own affair, but for what every layer's has, which it may not take."""
         taken = setting_names(cls)
+        if "autocast" not in taken:  # which Keras 3 adds to a config that it makes by itself
+            config.pop("autocast", None)
         common = {key: config.pop(key) for key in setting_names(Layer) if key in config}
         for key, value in config.items():
             kind = str(value.get("class_name")) if isinstance(value, dict) else ""

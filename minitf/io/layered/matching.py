@@ -14,6 +14,8 @@ from minitf.core.dtypes import FLOATS
 from minitf.core.tensor import Tensor
 from minitf.core.variable import DEFAULT_NAME, Variable
 from minitf.io.files.documents import listed
+from minitf.layers.base.layer import Layer
+from minitf.layers.preprocessing.indexing import Indexing
 from minitf.train.pairing import unnumbered
 
 _NUMBERED = "#"  # stands for the last part of every name, in a file that numbers its weights
@@ -108,9 +110,20 @@ class SavedWeights:
                 variable.assign(self.tensors[alike[0]].cast(variable.dtype))
                 self.taken[alike[0]] = variable.name
 
-    def require_all_taken(self) -> None:
-        if spare := [key for key in self.tensors if key not in self.taken]:
+    def require_all_taken(self, model: Layer) -> None:
+        if spare := [
+            k for k, x in self.tensors.items() if k not in self.taken and not is_stray(k, x, model)
+        ]:
             raise ValueError(f"no layer has a place for the weights {listed(spare)}")
+
+
+def is_stray(name: str, value: Tensor, model: Layer) -> bool:
+    """Keras 2 lists among the weights a random layer's state, and an idf that a config also has."""
+    last = unnumbered(name.removesuffix(":0")).rpartition("/")[2]
+    if last != "Variable":
+        return last == "StateVar"
+    weighted = [x for x in model._family() if isinstance(x, Indexing) and x._idf is not None]
+    return any(value.shape == (x._width,) for x in weighted)
 
 
 def fitted(key: str, value: Tensor, shape: Shape, dtype: str) -> Tensor:

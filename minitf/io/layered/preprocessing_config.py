@@ -13,7 +13,7 @@ def modernized_preprocessing(kind: str, config: dict[str, Any]) -> dict[str, Any
     """The config of any other kind of layer is left as it is."""
     if kind not in (*WITH_VOCABULARY, "Normalization"):
         return config
-    config = {key: _as_list(value) for key, value in config.items()}
+    config = {key: unwrapped(value) for key, value in config.items()}
     if config.get("axis", -1) is None:
         config["axis"] = []  # for other settings, null means the default
     return _of_lookup(kind, config) if kind in WITH_VOCABULARY else config
@@ -48,7 +48,7 @@ def _reserved(config: dict[str, Any], kind: str) -> int:
     return (has_mask and is_int) + (count if isinstance(count, int) else 0)
 
 
-def _as_list(value: Any) -> Any:
+def unwrapped(value: Any) -> Any:
     """Keras wraps a tuple or an array in a record that says which it was."""
     match value:
         case {"class_name": "__tuple__" | "__numpy__" | "__tensor__", "config": {"value": items}}:

@@ -10,6 +10,7 @@ from typing import Any
 
 from minitf.io.layered.deserialize import NULL_IS_A_VALUE, TRUE_DTYPE_KEY, built_in_layers
 from minitf.io.layered.keras_config import OURS_ALONE, UNSAID
+from minitf.io.layered.keras_layers import Lambda
 from minitf.layers.base.layer import Layer
 from minitf.layers.base.symbolic import Connection, SymbolicTensor, as_list
 from minitf.layers.catalog.recurrent import OwnCell
@@ -46,8 +47,14 @@ class LayerSerializer:
         if self.classes.setdefault(cls.__name__, cls) is not cls or not is_ours:
             self._add_custom(cls, self.classes[cls.__name__] is not cls, layer)
         config: dict[str, Any] = {"name": layer.name} | layer.get_config()
-        if cls is Operation:
-            return {"class_name": "Operation", "config": config}
+        if isinstance(layer, Lambda):
+            if self.custom.setdefault(layer.key, layer.function) is not layer.function:
+                raise ValueError(
+                    f"two Lambda layers were given different functions as {layer.key!r}"
+                )
+            require_json(config, f"the arguments of layer {layer.name!r}")
+        if cls in (Operation, Lambda):
+            return {"class_name": cls.__name__, "config": config}
         if isinstance(layer, InputLayer) and layer.trainable:
             config.pop("trainable", None)
         if is_ours and config.get("dtype") == "int64":  # which TensorFlow.js does not have

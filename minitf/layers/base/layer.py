@@ -55,6 +55,7 @@ class Layer(Buildable, Connected, Configurable):
 
     supports_masking = False  #: Whether the steps of its output are those of its input.
     _was_named_here = False  # and not by the user, or by a file
+    _takes_empty_batch = True  # as all of ours do, unless they call a user's function
 
     def __init__(
         self,
@@ -232,9 +233,9 @@ class Layer(Buildable, Connected, Configurable):
             given = {name: substituted(value, value_of) for name, value in keywords.items()}
             return self(substituted(x, value_of), **given | {"training": False})
 
-        is_ours = type(self).call.__module__.startswith("minitf.")  # which all take an empty batch
+        empty = self._takes_empty_batch and type(self).call.__module__.startswith("minitf.")
         try:
-            return probe(call, [source._type for source in sources], empty=is_ours)
+            return probe(call, [source._type for source in sources], empty=empty)
         finally:
             self._added_losses = []
 

@@ -156,7 +156,10 @@ class Model(Trainable):
         supplied("save_model_weights")(self, path)
 
     def load_weights(self, path: str | os.PathLike[str]) -> None:
-        """Take the weights that a model of the same structure saved: all of them, or none."""
+        """Take the weights that a model of the same structure saved: all of them, or none.
+
+        They may be in safetensors, or in Keras's .weights.h5, .h5 or .keras.
+        """
         supplied("load_model_weights")(self, path)
 
     if not TYPE_CHECKING:  # or a type checker would accept an assignment to any name

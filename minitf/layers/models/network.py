@@ -69,6 +69,7 @@ class Network(Layer):
     """The calls that lead from `inputs` to `outputs`. A subclass can define `call` instead."""
 
     _prefixes_weights = False
+    _is_in_keras_order = False  # whether `layers` is as a Keras file listed them
 
     def __init__(self, inputs: Any = None, outputs: Any = None, **common: Any) -> None:
         super().__init__(**common)

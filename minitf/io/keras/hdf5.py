@@ -1,0 +1,135 @@
+"""All that an HDF5 file holds, as plain data. Only this module needs h5py.
+
+HDF5 can take a dataset's values from other files, or unpack them with a plugin. Keras does
+neither, so a file that does is refused before any values are read.
+"""
+
+from __future__ import annotations
+
+import dataclasses
+import math
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from minitf.core.convert import from_array
+from minitf.core.tensor import Tensor
+from minitf.io.files import limits
+
+try:
+    import h5py
+except ImportError as error:
+    raise ImportError(
+        f"reading Keras files needs h5py ({error}): "
+        'run pip install ".[keras]" in the folder of minitf, or pip install h5py'
+    ) from None
+
+_OWN_FILTERS = {h5py.h5z.FILTER_DEFLATE, h5py.h5z.FILTER_SHUFFLE, h5py.h5z.FILTER_FLETCHER32}
+_ATTRIBUTES = (
+    "keras_version", "backend", "model_config", "training_config", "layer_names", "weight_names",
+    "name",
+)  # fmt: skip
+
+
+@dataclasses.dataclass(eq=False)
+class Group:
+    """A folder within the file."""
+
+    groups: dict[str, Group] = dataclasses.field(default_factory=dict)
+    tensors: dict[str, Tensor] = dataclasses.field(default_factory=dict)
+    texts: dict[str, list[str]] = dataclasses.field(default_factory=dict)  # its attributes
+
+    def text(self, name: str) -> str | None:
+        return "".join(self.texts[name]) if name in self.texts else None
+
+    def flat(self, prefix: str = "") -> dict[str, Tensor]:
+        """Every tensor within, by its path."""
+        found = {prefix + name: tensor for name, tensor in self.tensors.items()}
+        for name, group in self.groups.items():
+            found |= group.flat(f"{prefix}{name}/")
+        return found
+
+
+def read_hdf5(paths: list[Path], room: int) -> Group:
+    """The files, laid over one another. Their arrays may unpack to `room` bytes in all."""
+    root, reader = Group(), _Reader(min(room, limits.MAX_WEIGHT_BYTES))
+    for path in paths:
+        with path.open("rb") as file:
+            try:
+                with h5py.File(file, "r") as opened:
+                    reader.read(opened, root)
+            except (OSError, KeyError, RuntimeError) as error:
+                raise ValueError(f"the HDF5 file is damaged or cut short: {error}") from None
+    return root
+
+
+class _Reader:
+    def __init__(self, room: int) -> None:
+        self.room, self.count = room, 0
+
+    def read(self, theirs: Any, ours: Group, depth: int = 0) -> None:
+        ours.texts |= _texts(theirs.attrs)
+        for name in theirs:
+            self.count += 1
+            if self.count > limits.MAX_GRAPH_NODES or depth > limits.MAX_JSON_DEPTH:
+                raise ValueError("its groups are too many, or are nested too deep")
+            if not isinstance(theirs.get(name, getlink=True), h5py.HardLink):
+                raise ValueError(f"{name!r} is a link, which could lead out of the file")
+            item, (*steps, last) = theirs[name], name.split("\\")  # as Keras 2 on Windows writes
+            parent = ours
+            for step in steps[: limits.MAX_RANK]:
+                parent = parent.groups.setdefault(step, Group())
+            if isinstance(item, h5py.Group):
+                self.read(item, parent.groups.setdefault(last, Group()), depth + len(steps) + 1)
+            elif isinstance(item, h5py.Dataset):
+                parent.tensors[last] = self._tensor(item)
+
+    def _tensor(self, dataset: Any) -> Tensor:
+        _require_self_contained(dataset)
+        dtype, shape = _our_dtype(dataset), dataset.shape
+        size = math.prod(shape) * max(dtype.itemsize, dataset.dtype.itemsize)
+        chunk = math.prod(dataset.chunks or [0]) * dataset.dtype.itemsize  # unpacked whole
+        self.room -= max(size, chunk)
+        if self.room < 0:
+            raise ValueError(
+                f"with {dataset.name!r} of shape {shape}, its arrays take over MAX_ZIP_RATIO times "
+                "the file's size, or over MAX_WEIGHT_BYTES: see tf.io.limits"
+            )
+        if size and not dataset.id.get_storage_size():
+            raise ValueError(f"the values of {dataset.name!r} were never written")
+        values = np.asarray(dataset[()])
+        if values.dtype.kind == "V":  # a bfloat16 is the upper half of a float32
+            values = (values.view("<u2").astype(np.uint32) << 16).view(np.float32)
+        return from_array(np.asarray(values, dtype))
+
+
+def _require_self_contained(dataset: Any) -> None:
+    storage = dataset.id.get_create_plist()
+    if storage.get_layout() == h5py.h5d.VIRTUAL or storage.get_external_count():
+        raise ValueError(f"{dataset.name!r} takes its values from another file")
+    filters = [storage.get_filter(i)[0] for i in range(storage.get_nfilters())]
+    if len(_OWN_FILTERS.intersection(filters)) < len(filters):
+        raise ValueError(f"{dataset.name!r} is compressed by a method other than gzip")
+
+
+def _our_dtype(dataset: Any) -> np.dtype[Any]:
+    kind, size = dataset.dtype.kind, dataset.dtype.itemsize
+    is_bfloat16 = (kind, size) == ("V", 2) and not dataset.dtype.names
+    if dataset.shape is None or not (kind in "fiub" or is_bfloat16):
+        raise ValueError(f"{dataset.name!r} does not hold numbers, so Keras did not write it")
+    if kind in "iu":
+        return np.dtype(np.int32 if np.can_cast(dataset.dtype, np.int32) else np.int64)
+    return np.dtype(bool if kind == "b" else np.float64 if size > 4 else np.float32)
+
+
+def _texts(attributes: Any) -> dict[str, list[str]]:
+    """Keras splits a long list of names into `layer_names0`, `layer_names1` and so on."""
+    texts: dict[str, list[str]] = {}
+    for name in sorted(attributes, key=lambda name: (len(name), name)):
+        if (stem := name.rstrip("0123456789")) in _ATTRIBUTES:
+            items = np.asarray(attributes[name], object).ravel()
+            texts.setdefault(stem, []).extend(
+                item.decode() if isinstance(item, bytes) else str(item) for item in items
+            )
+    return texts

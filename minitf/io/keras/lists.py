@@ -1,0 +1,93 @@
+"""The older layout, of .h5 files: for each of a model's layers, a list of named weights.
+
+A nested model has one list, in which what was trainable comes first. So names are more to be
+trusted than places, wherever they agree with the model's.
+"""
+
+from __future__ import annotations
+
+import collections
+
+from minitf.core.tensor import Tensor
+from minitf.core.variable import Variable
+from minitf.io.files.documents import listed
+from minitf.io.keras.hdf5 import Group
+from minitf.io.keras.order import layers_of, leaves_of, lined_up, own_variables, variables_of
+from minitf.io.layered.matching import is_stray
+from minitf.layers.base.layer import Layer
+from minitf.layers.models.network import Network
+from minitf.train.pairing import unnumbered
+
+Saved = list[tuple[str, Tensor]]
+Placed = dict[Variable, tuple[str, Tensor]]
+
+
+def weight_list(group: Group | None) -> Saved:
+    if group is None:
+        return []
+    tensors, names = group.flat(), group.texts.get("weight_names", [])
+    if absent := [name for name in names if name not in tensors]:
+        raise ValueError(f"the weights {listed(absent)} are listed, but missing")
+    return [(name.removesuffix(":0"), tensors[name]) for name in names]
+
+
+def placed_from_lists(model: Network, root: Group, is_keras3: bool) -> Placed:
+    """The name and the saved value for each of the model's variables."""
+    lists: dict[str, Saved] = {}
+    for name in root.texts.get("layer_names", []):
+        if saved := [pair for pair in weight_list(_at(root, name)) if not is_stray(*pair, model)]:
+            lists[name] = saved
+    layers = lined_up([layer for layer in layers_of(model) if layer.weights], list(lists))
+    if len(layers) != len(lists):
+        raise ValueError(
+            f"the file has weights for {len(lists)} layers ({listed(lists, 4)}), and the model "
+            f"for {len(layers)} ({listed((layer.name for layer in layers), 4)})"
+        )
+    own = weight_list(root.groups.get("top_level_model_weights"))
+    placed = _paired(model, own_variables(model), own)
+    for layer, saved in zip(layers, lists.values()):
+        for part, its in _shares(layer, saved).items():
+            variables = sorted(variables_of(part, is_keras3), key=lambda v: not v.trainable)
+            placed |= _paired(part, variables, its)
+    return placed
+
+
+def _at(root: Group, name: str) -> Group:
+    for step in name.split("/"):  # a layer's name may hold a slash, as DenseNet's do
+        if step not in root.groups:
+            raise ValueError(f"the layer {name!r} is listed, but missing")
+        root = root.groups[step]
+    return root
+
+
+def _shares(layer: Layer, saved: Saved) -> dict[Layer, Saved]:
+    """The weights of each layer within a nested model, if their names tell. Or else all as one."""
+    leaves = list(dict.fromkeys(leaves_of(layer)))
+    named = {leaf.name: leaf for leaf in leaves}
+    shares: dict[Layer, Saved] = {leaf: [] for leaf in leaves}
+    for name, tensor in saved:
+        *scopes, _ = name.split("/")
+        if owners := [scope for scope in ("/".join(scopes), *scopes) if scope in named]:
+            shares[named[owners[0]]].append((name, tensor))
+    is_all = sum(map(len, shares.values())) == len(saved)
+    is_told = is_all and all(len(its) == len(leaf.weights) for leaf, its in shares.items())
+    return shares if is_told else {layer: saved}
+
+
+def _paired(layer: Layer, variables: list[Variable], saved: Saved) -> Placed:
+    """Each kernel with a kernel and each bias with a bias, in order. Or else simply in order."""
+    if len(variables) != len(saved):
+        raise ValueError(
+            f"layer {layer.name!r} has {len(variables)} weights, and the file has {len(saved)} "
+            f"for it ({listed(name for name, _ in saved)})"
+        )
+    kinds = collections.Counter(_last(variable.name) for variable in variables)
+    if kinds == collections.Counter(_last(name) for name, _ in saved):
+        variables = sorted(variables, key=lambda variable: _last(variable.name))
+        saved = sorted(saved, key=lambda pair: _last(pair[0]))
+    return dict(zip(variables, saved))
+
+
+def _last(name: str) -> str:
+    """Keras 3 calls a depthwise layer's kernel just that."""
+    return unnumbered(name).rpartition("/")[2].replace("depthwise_kernel", "kernel")
