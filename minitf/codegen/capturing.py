@@ -28,6 +28,7 @@ class Export:
     result: Any  # a tree of the results' numbers
     title: str = ""
     labels: Sequence[str] = ()  # of the classes, if the model has any
+    examples: Sequence[Tensor] = ()  # that were traced, one for each argument
 
 
 def capture(
@@ -43,7 +44,8 @@ def capture(
         instruction.is_checkpointed |= is_elementwise(instruction) or instruction.op == "gather"
     program = remove_dead_code(share_common_subexpressions(fold_constants(tracer.program)))
     numbers = trees.rebuild(result, range(len(program.results)))
-    return Export(program, argument_names(f, arguments), tracer.names, numbers)
+    names = argument_names(f, arguments)
+    return Export(program, names, tracer.names, numbers, examples=trees.leaves(arguments))
 
 
 def check_of(instruction: Instruction, program: Program) -> tuple[str, Sequence[Value]] | None:

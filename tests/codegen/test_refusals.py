@@ -114,7 +114,7 @@ def test_branching_on_a_constant_is_fine(tmp_path):
     ("arguments", "options", "message"),
     [
         ((3, X, "f.c"), {}, "'model_or_function'"),
-        ((tf.exp, X, "f.cpp"), {}, "end in .c or .py"),
+        ((tf.exp, X, "f.cpp"), {}, "end in .c, .py or .onnx"),
         ((tf.exp, "text", "f.c"), {}, "'example_inputs'"),
         ((tf.real, tf.complex(X, X), "f.c"), {}, "complex64"),
         ((lambda x: [], X, "f.c"), {}, "no tensors"),
