@@ -165,6 +165,12 @@ def encode(message: Message, schema: Schema, kind: str) -> list[bytes | memoryvi
     return pieces
 
 
+def field_start(schema: Schema, kind: str, name: str, size: int) -> bytes:
+    """What comes before `size` bytes of a message or of bytes, which the caller writes itself."""
+    (number,) = [number for number, field in schema[kind].items() if field.name == name]
+    return _as_varint(number << 3 | DELIMITED) + _as_varint(size)
+
+
 def _encode_value(value: Any, schema: Schema, kind: str) -> list[bytes | memoryview]:
     if kind == "int":
         return [_as_varint(int(value))]

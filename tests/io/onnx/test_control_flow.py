@@ -44,7 +44,9 @@ FUNCTIONS = """g (float[3, 2] x, int64 n) => (float[3, 2] y) {
     y = local.Leaky(t)
 }
 <domain: "local", opset_import: ["": 21, "local": 1]>
-Twice <slope> (x) => (y) { t = local.Leaky<a: float = @slope>(x)  y = local.Leaky<a: float = @slope>(t) }
+Twice <slope> (x) => (y) {
+    t = local.Leaky<a: float = @slope>(x)  y = local.Leaky<a: float = @slope>(t)
+}
 <domain: "local", opset_import: ["": 21]>
 Leaky <a: float = 0.1> (x) => (y) { y = LeakyRelu<alpha: float = @a>(x) }
 """

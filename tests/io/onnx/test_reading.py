@@ -41,7 +41,7 @@ def test_inputs_by_name_or_in_order_with_open_sizes():
     assert [y.array() for y in model.predict([[[1, 0]], [[1]]])] == [[[6.5, 12]], [[11, 22]]]
     assert model.predict({"shift": np.zeros((5, 1)), "x": np.ones((5, 2))})[0].shape == (5, 2)
     assert model.execute({"x": [[1, 0]]}, "t").array() == [[1, 2]]
-    with pytest.raises(ValueError, match="not given: .'shift'"):
+    with pytest.raises(ValueError, match=r"not given: \['shift'"):
         model.predict({"x": [[1, 0]]})
     with pytest.raises(ValueError, match=r"have shape \(None, 2\)"):
         model.predict([[[1, 0, 0]], [[1]]])
@@ -146,7 +146,8 @@ def with_external_data(folder, location="weights/data.bin"):
 
 
 def test_external_data(tmp_path):
-    assert tf.load_model(path := with_external_data(tmp_path)).predict([]).array() == [1, 2]
+    path = with_external_data(tmp_path)
+    assert tf.load_model(path).predict([]).array() == [1, 2]
     (tmp_path / "weights/data.bin").write_bytes(b"short")
     with pytest.raises(ValueError, match=r"data\.bin' is too short"):
         tf.load_model(path)
