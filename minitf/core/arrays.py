@@ -15,6 +15,7 @@ from minitf.core.errors import bad_argument, describe
 from minitf.support.allocation import AllocationError
 
 _DTYPE_OF_KIND = {"b": "bool", "f": "float32", "c": "complex64"}
+_NUMERIC = {name: dtype for name, dtype in NUMPY_DTYPES.items() if name != "string"}
 
 
 def to_array(value: Any, name: str, op: str, dtype: str | None, numbers_as: str) -> Array:
@@ -23,6 +24,8 @@ def to_array(value: Any, name: str, op: str, dtype: str | None, numbers_as: str)
     Python's floats stay floats when `numbers_as` holds no fractions, for the caller to refuse.
     """
     try:
+        if type(value) is np.ndarray and dtype and value.dtype is _NUMERIC.get(dtype):
+            return aligned_copy(value, value.dtype)  # there is nothing to check
         array = _gather(value, name, op)
         dtype = dtype or _infer_dtype(value, array, numbers_as)
         if array.size and (array.dtype.kind == "O") != (dtype == "string"):

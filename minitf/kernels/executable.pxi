@@ -79,6 +79,7 @@ cdef dict STEPS = {
     "reduce": ReduceStep,
     "rows": RowStep,
     "transpose": TransposeStep,
+    "gather": GatherStep,
     "guard": GuardStep,
 }
 

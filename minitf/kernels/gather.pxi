@@ -9,7 +9,7 @@ cdef struct IndexJob:
     Py_ssize_t outer_step, row_step, column_step
     int32_t* indices
     Py_ssize_t index_step, count, inner
-    Py_ssize_t size  # rows in each outer slice of a scatter's result
+    Py_ssize_t size  # rows in each outer slice of what the indices point into
     char* out
 
 

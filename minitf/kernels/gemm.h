@@ -5,7 +5,8 @@
  * because Cython cannot name a vector register.
  *
  * One AVX-512 vector is as wide as that tile, and there are 32 registers, so 2 or 4 tiles are done
- * side by side, with 1 to 6 rows. Each one's panel of B starts `b_next` numbers after the last's. */
+ * side by side, with 1 to 6 rows. Each one's panel of B starts `b_next` numbers after the last's.
+ * Those also fetch the panel `ahead` into the second-level cache, a row at each step. */
 
 #pragma once
 #include <stddef.h>
@@ -25,7 +26,7 @@
 #define DEFINE_TILE(name, ROWS, VECTORS, real, BYTES, multiply_add, Index, PLACE)              \
     NOT_INLINED static void name(ptrdiff_t depth, const real *a, Index a_row, Index a_column,  \
                                  const real *b, ptrdiff_t b_row, ptrdiff_t b_next,             \
-                                 real *c, ptrdiff_t c_row, int add) {                          \
+                                 real *c, ptrdiff_t c_row, int add, const real *ahead) {       \
         typedef real vector __attribute__((vector_size(BYTES)));                               \
         typedef vector unaligned __attribute__((aligned(sizeof(real)), may_alias));            \
         const int lanes = BYTES / sizeof(real), is_wide = BYTES == TILE_BYTES;                 \
@@ -43,6 +44,7 @@
             _Pragma("GCC unroll 4")                                                            \
             for (ptrdiff_t k = 0; k < depth; k++, panel += b_row) {                            \
                 const ptrdiff_t column = PLACE(a_column, k);                                   \
+                if (is_wide) __builtin_prefetch((char *)ahead + k * TILE_BYTES, 0, 2);         \
                 EACH(j, VECTORS) of_b[j] = *(unaligned *)(panel + j * gap);                    \
                 EACH(i, ROWS) {                                                                \
                     vector factor = rows[i][column] - zero; /* the same in every lane */       \

@@ -15,21 +15,25 @@ cdef extern from "gemm.h" nogil:
         Py_ssize_t rows, Py_ssize_t count,
         Py_ssize_t depth, float* a, Py_ssize_t a_row, Py_ssize_t a_column,
         float* b, Py_ssize_t b_row, Py_ssize_t b_next, float* c, Py_ssize_t c_row, bint add,
+        float* ahead,
     )
     void double_tiles(
         Py_ssize_t rows, Py_ssize_t count,
         Py_ssize_t depth, double* a, Py_ssize_t a_row, Py_ssize_t a_column,
         double* b, Py_ssize_t b_row, Py_ssize_t b_next, double* c, Py_ssize_t c_row, bint add,
+        double* ahead,
     )
     void float_table_tiles(
         Py_ssize_t rows, Py_ssize_t count,
         Py_ssize_t depth, float* a, const ptrdiff_t* a_rows, const ptrdiff_t* a_columns,
         float* b, Py_ssize_t b_row, Py_ssize_t b_next, float* c, Py_ssize_t c_row, bint add,
+        float* ahead,
     )
     void double_table_tiles(
         Py_ssize_t rows, Py_ssize_t count,
         Py_ssize_t depth, double* a, const ptrdiff_t* a_rows, const ptrdiff_t* a_columns,
         double* b, Py_ssize_t b_row, Py_ssize_t b_next, double* c, Py_ssize_t c_row, bint add,
+        double* ahead,
     )
 
 cdef enum:
@@ -83,7 +87,7 @@ cdef inline void plain_tile(
 
 cdef inline void whole_tiles(
     Py_ssize_t rows, Py_ssize_t count, Py_ssize_t depth, Matrix a, Tables tables,
-    Matrix b, Py_ssize_t b_next, number* c, Py_ssize_t c_row, bint add,
+    Matrix b, Py_ssize_t b_next, number* c, Py_ssize_t c_row, bint add, number* ahead,
 ) noexcept nogil:
     """Set `count` tiles of c to a b, or add that to them. The rows of `b` are contiguous.
 
@@ -94,22 +98,22 @@ cdef inline void whole_tiles(
     elif number is float and tables.rows:
         float_table_tiles(
             rows, count, depth, <float*>a.data, tables.rows, tables.columns,
-            <float*>b.data, b.row_step, b_next, <float*>c, c_row, add,
+            <float*>b.data, b.row_step, b_next, <float*>c, c_row, add, <float*>ahead,
         )
     elif number is double and tables.rows:
         double_table_tiles(
             rows, count, depth, <double*>a.data, tables.rows, tables.columns,
-            <double*>b.data, b.row_step, b_next, <double*>c, c_row, add,
+            <double*>b.data, b.row_step, b_next, <double*>c, c_row, add, <double*>ahead,
         )
     elif number is float:
         float_tiles(
             rows, count, depth, <float*>a.data, a.row_step, a.column_step,
-            <float*>b.data, b.row_step, b_next, c, c_row, add,
+            <float*>b.data, b.row_step, b_next, c, c_row, add, ahead,
         )
     elif number is double:
         double_tiles(
             rows, count, depth, <double*>a.data, a.row_step, a.column_step,
-            <double*>b.data, b.row_step, b_next, c, c_row, add,
+            <double*>b.data, b.row_step, b_next, c, c_row, add, ahead,
         )
 
 
@@ -121,7 +125,7 @@ cdef void edge_tile(
     cdef Py_ssize_t i, j, width = TILE_BYTES // sizeof(number)
     cdef number[TILE_ROWS * MAX_TILE_WIDTH] tile
     cdef number* kept = &tile[skipped * width]
-    whole_tiles(TILE_ROWS, 1, depth, a, tables, b, 0, &tile[0], width, False)
+    whole_tiles(TILE_ROWS, 1, depth, a, tables, b, 0, &tile[0], width, False, <number*>b.data)
     if not add:
         copy_rows(
             <char*>c, c_row * sizeof(number), <char*>kept, TILE_BYTES,
@@ -201,6 +205,7 @@ cdef void multiply_block(
     cdef ptrdiff_t[TILE_ROWS] places
     cdef Tables tables = block.tables
     cdef number* c
+    cdef number* ahead
     if tables.rows:
         tables.rows = &places[0]
     elif not a_in_place:
@@ -237,9 +242,14 @@ cdef void multiply_block(
             if count == 1 and (rows < TILE_ROWS or columns < width):
                 edge_tile(depth, a, tables, b, c + column, c_row, add, skipped, rows, columns)
             else:
+                # Weights that were packed long ago have left the cache. While this block of them
+                # is in use, each of the first tiles fetches one of its panels' next rows.
+                ahead = <number*>b.data
+                if block.b_is_packed and 0 < tile <= count:
+                    ahead += (tile - 1) * b_next + depth * width
                 whole_tiles(
                     rows, count, depth, corner(a, skipped, 0, itemsize), tables,
-                    b, b_next, c + column, c_row, add,
+                    b, b_next, c + column, c_row, add, ahead,
                 )
             column += count * width
         if last:

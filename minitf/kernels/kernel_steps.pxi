@@ -80,6 +80,32 @@ cdef class TransposeStep(CompiledStep):
 
 
 @cython.final
+cdef class GatherStep(CompiledStep):
+    cdef IndexJob job
+    cdef Place x, indices, out
+    cdef Py_ssize_t rows
+
+    def __init__(self, step):
+        x, indices = step.reads
+        describe_indexing(&self.job, outline(x), outline(indices))
+        self.job.size, self.rows = x.shape[1], x.shape[0] * indices.shape[0]
+        self.x, self.indices, self.out = place_of(x), place_of(indices), place_of(step.writes[0])
+        self.work = <double>self.rows * self.job.inner
+
+    cdef int run(self, Frame* frame) except -1 nogil:
+        cdef IndexJob job = self.job
+        job.x, job.out = at(frame, self.x), at(frame, self.out)
+        job.indices = <int32_t*>at(frame, self.indices)
+        cdef Py_ssize_t i
+        for i in range(job.count):
+            if not 0 <= job.indices[i * job.index_step] < job.size:
+                with gil:
+                    raise IndexError("gather: an index is out of range")
+        run_job(frame, gather_worker, &job, self.rows, self.work)
+        return 0
+
+
+@cython.final
 cdef class GuardStep(CompiledStep):
     cdef Place x
     cdef bytes expected

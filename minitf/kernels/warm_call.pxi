@@ -1,18 +1,19 @@
-# A jitted function's commonest call: on plain tensors like the last ones, with nothing changed.
+# A jitted function's commonest call: on plain tensors like the last ones, and perhaps the very
+# same objects, such as a model, with nothing changed.
 #
 # `Jitted.call` gives the same answer. But its Python takes longer than a small program does.
 
 
 @cython.final
 cdef class WarmCall:
-    cdef tuple layouts, readers, values
+    cdef tuple expected, readers, values
     cdef list read, written
     cdef object masked_ids, fill
     cdef Executable executable
     cdef readonly Py_ssize_t successes
 
-    def __init__(self, args, masked_ids, readers, values, executable, read, written, fill):
-        self.layouts = tuple([(type(x), x.shape, x.strides, x.dtype) for x in args])
+    def __init__(self, expected, masked_ids, readers, values, executable, read, written, fill):
+        self.expected = tuple(expected)  # for each argument, a layout or a weak reference
         # Most readers are `partial(getattr, owner, name)`, which is quicker done than called.
         self.readers = tuple([
             each.args if getattr(each, "func", None) is builtins.getattr else each
@@ -24,9 +25,10 @@ cdef class WarmCall:
     def run(self, tuple args):
         """The function's result, or NotImplemented, and then nothing has changed."""
         try:
-            if not (self.suits(args) and self.is_current()):
+            tensors = self.tensors_in(args)
+            if tensors is None or not self.is_current():
                 return NotImplemented
-            results, storages = self.executable.run(list(args) + self.read, None)
+            results, storages = self.executable.run(tensors + self.read, None)
         except Exception:
             return NotImplemented
         for variable, storage in zip(self.written, <list>storages):
@@ -34,16 +36,24 @@ cdef class WarmCall:
         self.successes += 1
         return self.fill(iter(results))
 
-    cdef bint suits(self, tuple args) except -1:
+    cdef list tensors_in(self, tuple args):
+        """None unless the arguments are as expected."""
         cdef tuple layout
-        if len(args) != len(self.layouts):
-            return False
-        for x, layout in zip(args, self.layouts):
+        cdef list tensors = []
+        if len(args) != len(self.expected):
+            return None
+        for x, expected in zip(args, self.expected):
+            if type(expected) is not tuple:
+                if x is None or x is not expected():
+                    return None
+                continue
+            layout = expected
             if type(x) is not layout[0] or (self.masked_ids and id(x) in self.masked_ids):
-                return False
+                return None
             if x.shape != layout[1] or x.strides != layout[2] or x.dtype is not layout[3]:
-                return False
-        return True
+                return None
+            tensors.append(x)
+        return tensors
 
     cdef bint is_current(self) except -1:
         cdef Py_ssize_t i

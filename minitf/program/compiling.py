@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import weakref
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import Any
@@ -15,6 +16,7 @@ from minitf.core.recorders import everywhere, state
 from minitf.core.tensor import Tensor, from_storage, packed
 from minitf.program.interpreter import Seeds, interpret, seeds_for
 from minitf.program.program import Program
+from minitf.program.signature import is_keyed_weakly, is_leaf
 
 _SURROUNDINGS: list[tuple[Callable[[], Any], Any]] = [  # nobody is listening, on this backend
     (partial(getattr, state, "recorders"), ()),
@@ -58,14 +60,21 @@ class CompiledProgram:
         fill: Callable[..., Any],
     ) -> Any:
         """A compiled way to answer more calls like this one (kernels/warm_call.pxi), or None."""
-        are_plain = all(type(x) is Tensor and masks.get(x) is None for x in args)
-        if not (self._executable and are_plain) or self._program.seeds:
+        alike = list(map(_expectation, args))
+        if not self._executable or None in alike or self._program.seeds:
             return None
         precision = partial(getattr, defaults, "float_dtype"), defaults.float_dtype
         readers, values = zip(*_SURROUNDINGS, precision, *assumed)
         return backends.compiled.WarmCall(
-            args, masks.ids, readers, values, self._executable, self._read, self._written, fill
+            alike, masks.ids, readers, values, self._executable, self._read, self._written, fill
         )
+
+
+def _expectation(x: Any) -> Any:
+    """What a warm call asks of an argument: a tensor like `x`, or `x` itself. Else None."""
+    if type(x) is Tensor:
+        return (Tensor, x.shape, x.strides, x.dtype) if masks.get(x) is None else None
+    return weakref.ref(x) if is_leaf(x) and is_keyed_weakly(x) else None
 
 
 def _interpret(

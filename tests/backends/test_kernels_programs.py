@@ -48,6 +48,8 @@ def every_step(x, y):
     results += [x.T.reshape([-1]), tf.cumsum(x - y, 1) * 2, x[1:, ::-1]]
     for axis in (0, 1):
         results += [tf.sum(x, axis), tf.max(x * y, axis), tf.argmin(y, axis)]
+    results += [tf.gather(x, tf.argmin(y, 0)[::-2]), tf.gather(tf.stack([x, y]).T, [[1], [0]], 2)]
+    results += [tf.gather(x > y, 0, 1), tf.gather(tf.stack([x, y]).T, 0)]
     results += [tf.prod(x), tf.sum(y) if tf.any(x == x) else y]
     square = y[:1].T * y[:1]
     results += [x @ square + y @ square, tf.matmul(x, y, True), tf.stack([x, y]) @ y[:1].T]
@@ -78,7 +80,7 @@ def assert_same(found, expected):
 def test_the_sample_has_every_kind_of_step(build):
     program = trace_call(every_step, (tf.ones([300, 256]), tf.ones([300, 256])), {})[1].program
     steps = lower(optimize(program, True), [(256, 1)] * 2).steps
-    kinds = {"fused", "reduce", "rows", "transpose", "guard", "call"}
+    kinds = {"fused", "reduce", "rows", "transpose", "gather", "guard", "call"}
     assert {step.kind for step in steps} == kinds | ({"matmul"} if build.HAS_OWN_MATMUL else set())
     if build.HAS_OWN_MATMUL:  # one adds to a total, from panels that it shares
         products = [step.settings for step in steps if step.kind == "matmul"]
@@ -115,8 +117,9 @@ def test_a_step_that_fails_assigns_nothing(build, size):
     run = compiled(f, [x, index])
     with pytest.raises(GuardFailed):
         run(-x, index)
-    with pytest.raises(IndexError):
-        run(x, index + size)
+    for outside in (-1, size):
+        with pytest.raises(IndexError):
+            run(x, index + outside)
     run(x, index)
     assert set(w.array()) == {2}
 

@@ -6,6 +6,7 @@ import contextlib
 import copy
 import dataclasses
 import functools
+import gc
 import linecache
 import pickle
 import random
@@ -688,3 +689,21 @@ def test_a_value_that_a_worker_thread_reads_is_not_frozen():
         fast = tf.jit(lambda x: x * pool.submit(x.item).result())
         with pytest.warns(RuntimeWarning, match="another thread"):
             assert [fast(tf.scalar(x)).item() for x in (2, 2, 2, 2, 3)] == [4] * 4 + [9]
+
+
+def test_a_warm_call_is_for_the_same_object_and_does_not_keep_it_alive():
+    class Scaler:
+        def __init__(self, factor):
+            self.factor = factor
+
+    fast, x = tf.jit(lambda scaler, x: x * scaler.factor if scaler else -x), tf.scalar(1.0)
+    first, second = Scaler(2), Scaler(3)
+    for other, expected in ((second, 3), (None, -1)):
+        assert [fast(first, x).item() for _ in range(WARM)] == [2] * WARM
+        assert fast(other, x).item() == expected
+    first.factor = 5
+    assert [fast(first, x).item() for _ in range(WARM)] == [5] * WARM
+    alive = weakref.ref(first)
+    del first
+    gc.collect()
+    assert alive() is None and fast(None, x).item() == -1

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 
-from minitf.core import layout
 from minitf.program.guards import GuardFailed
 from minitf.program.lowering.memory import Memory
 from minitf.program.lowering.plan import LoweredStep
@@ -35,10 +35,20 @@ def _rows(memory: Memory, instruction: Instruction) -> bool:
     return True
 
 
+def _gather(memory: Memory, instruction: Instruction) -> bool:
+    (x, indices), axis = instruction.inputs, instruction.attrs["axis"]
+    rows = math.prod(x.shape[:axis]), x.shape[axis], math.prod(x.shape[axis + 1 :])
+    reads = [
+        memory.reshaped(memory.regions[x], rows),
+        memory.reshaped(memory.regions[indices], (indices.size,)),
+    ]
+    memory.add(LoweredStep("gather", "gather", reads, [memory.new(instruction.outputs[0])]))
+    return True
+
+
 def _row_major(memory: Memory, instruction: Instruction) -> bool:
     (x,), (y,) = instruction.inputs, instruction.outputs
-    region = memory.contiguous(memory.regions[x])
-    memory.regions[y] = region._replace(strides=layout.contiguous_strides(y.shape))
+    memory.regions[y] = memory.reshaped(memory.contiguous(memory.regions[x]), y.shape)
     return True
 
 
@@ -55,6 +65,7 @@ KERNEL_STEPS: dict[str, Callable[[Memory, Instruction], bool]] = {
     **dict.fromkeys(["sum", "prod", "max", "min", "argmax", "argmin"], _reduce),
     **dict.fromkeys(["softmax", "softmax_backward"], _rows),
     **dict.fromkeys(["softmax_cross_entropy", "softmax_cross_entropy_backward"], _rows),
+    "gather": _gather,
     "row_major": _row_major,
     "guard": _guard,
 }

@@ -75,10 +75,9 @@ class _Lowering:
             return x.sliced(attrs["ranges"])
         if op != "reshape":
             return x.broadcast_to(instruction.outputs[0].shape)
-        view = x.reshaped(attrs["shape"])
-        return view or (
-            self.memory.copy(x).reshaped(attrs["shape"]) if suits_kernels(instruction) else None
-        )
+        if suits_kernels(instruction):
+            return self.memory.reshaped(x, attrs["shape"])
+        return x.reshaped(attrs["shape"])
 
     def _fused(self, body: Sequence[Instruction], outputs: Sequence[Value]) -> None:
         blocks, made = BlockBuilder(outputs[0].size), dict[Value, BlockOperation]()

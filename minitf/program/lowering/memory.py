@@ -69,6 +69,10 @@ class Memory:
     def contiguous(self, region: Region) -> Region:
         return region if region.is_contiguous else self.copy(region)
 
+    def reshaped(self, region: Region, shape: Shape) -> Region:
+        """A view if there is one, and else a copy."""
+        return region.reshaped(shape) or self.reshaped(self.copy(region), shape)
+
     def in_reading_order(self, region: Region) -> Region:
         """`region`, unless reading it row by row would jump all over memory."""
         return self.shared_copy(region) if _needs_tiles(region) else region

@@ -63,7 +63,7 @@ def lower_convolution(memory: Memory, instruction: Instruction) -> bool:
     then = (memory.contiguous(terms[0]), attrs["low"], attrs["high"]) if terms else None
     if backends.compiled.is_pointwise(window):
         kind, a = "matmul", _as_matrix(memory.contiguous(x))
-        b = filters.reshaped(filters.shape[-2:]) or filters
+        b = memory.reshaped(filters, filters.shape[-2:])
         panels = _panels_for(memory, a, b)
         b = b if panels else _as_matrix(_in_order(memory, b))
     else:
