@@ -34,6 +34,7 @@ class _Function:
             raise ValueError(f"the outputs depend on inputs that are not given: {missing}")
         self.weights = [graph.weights[name] for name in self.schedule.captured]
         self.may_compile = self.schedule.may_compile
+        self.first_part = () if self.may_compile else self.schedule.compilable_part()
 
     def run(self, *inputs: Tensor) -> list[Any]:
         with counting_passes() as passes:
@@ -190,6 +191,13 @@ class GraphModel:
 
     def _run(self, feeds: dict[str, Tensor], outputs: tuple[str, ...]) -> list[Any]:
         function = self._function(tuple(feeds), outputs)
+        if part := function.first_part:
+            values = self._run(feeds, part)
+            if all(isinstance(value, Tensor) for value in values):
+                feeds = feeds | dict(zip(part, values))
+                function = self._function(tuple(feeds), outputs)
+            else:  # a program can hand over nothing else
+                function.first_part = ()
         run = self._run_compiled if function.may_compile else _Function.run
         return run(function, *feeds.values())
 

@@ -34,6 +34,20 @@ class Schedule:
         self._steps.reverse()
         self.may_compile = all(node.may_compile for node in order)
 
+    def compilable_part(self) -> tuple[str, ...]:
+        """The last values before the nodes that cannot be compiled, as a detector's boxes are."""
+        early: set[str] = set()
+        late: set[str] = set()
+        wanted = list(self.outputs)
+        for node, _ in self._steps:
+            may_be_dead = node.op == "Switch"
+            if node.may_compile and not may_be_dead and late.isdisjoint([*node.reads, *node.after]):
+                early.update(node.writes)
+            else:
+                late.update(name for name in node.writes if name)
+                wanted += node.reads
+        return tuple(dict.fromkeys(name for name in wanted if name and name in early))
+
     def run(self, *given: Any) -> list[Any]:
         """From each value that is fed, and then each that is captured, the outputs."""
         values = dict(zip([*self.fed, *self.captured], given, strict=True))

@@ -7,6 +7,8 @@ or else the type of its default, and a `Literal` refuses any other value. It can
     opset          the version of ONNX's ops that the file uses
     output_count   how many outputs the node has
     types          the `ElementType` of each input, or None where there is no input
+
+An attribute that has one of those names is passed as, say, `own_opset`.
 """
 
 from __future__ import annotations
@@ -76,11 +78,12 @@ class Op:
     def settings(self, inputs: Sequence[str], attributes: Settings, **facts: Any) -> Settings:
         """The keywords for `function`, with the defaults filled in. Or one error for all faults."""
         keywords = {p.name: p for p in self._parameters if p.kind == p.KEYWORD_ONLY}
+        attributes = {f"own_{k}" if k in _FACTS else k: value for k, value in attributes.items()}
         faults = self._input_faults(inputs)
         if not 0 < facts["output_count"] <= (self.outputs or facts["output_count"]):
             faults.append(f"it cannot have {facts['output_count']} outputs")
         for name, value in attributes.items():
-            if name not in keywords or name in _FACTS:
+            if name not in keywords:
                 faults.append(f"attribute {reprlib.repr(name)} is not supported")
             elif not _suits(value, _hint(keywords[name])):
                 faults.append(f"attribute {name!r} cannot be {reprlib.repr(value)}")

@@ -28,6 +28,7 @@ from minitf.io.onnx.table import OPS, OPSETS
 from minitf.io.onnx.tensors import TensorReader
 
 MAX_NESTING = 32  # of bodies and functions
+_ONLY_MOVE = ("Cast", "Concat", "Identity", "Reshape", "Slice", "Squeeze", "Unsqueeze")
 _CONSTANT_TYPES = {"float": "float32", "int": "int64", "string": "string"}
 
 
@@ -64,6 +65,7 @@ class _Reader:
         self.counts: collections.Counter[str] = collections.Counter()
         self.faults: dict[str, list[str]] = {}  # each with the nodes that have it
         self.node_count = 0
+        self._parts: dict[str, list[str]] = {}
         self._tensors_read: dict[int, Tensor] = {}  # a function's may be met many times
 
     def graph(self) -> Graph:
@@ -158,12 +160,20 @@ class _Reader:
         settings = op.settings(reads, attributes, **facts)
         gives = op.output_types(types, settings, len(outputs))
         writes = [x and self._add_value(scope, x, type) for x, type in zip(outputs, gives)]
-        self.not_learned.update(reads[i] for i in op.not_learned if i < len(reads))
+        if kind in _ONLY_MOVE:
+            self._parts[writes[0]] = list(reads)
+        self._exclude_from_learning([reads[i] for i in op.not_learned if i < len(reads)])
         bodies = [value.schedule for value in settings.values() if isinstance(value, Body)]
         reads += [value for body in bodies for value in body.captured]
         may_compile = op.may_compile and all(body.may_compile for body in bodies)
         bind = functools.partial(_bound, kind, settings, gives)
         return Node(name, kind, reads, writes, bind, may_compile=may_compile)
+
+    def _exclude_from_learning(self, values: list[str]) -> None:
+        """Those, and the constants that they were put together from."""
+        while values:
+            self.not_learned.add(value := values.pop())
+            values += self._parts.pop(value, ())
 
     def _call(self, function: Message, message: Message, scope: _Scope) -> list[Node]:
         given = [x and self._find(scope, x) for x in message.get("input", [])]

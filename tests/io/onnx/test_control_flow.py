@@ -90,3 +90,17 @@ def test_a_loop_that_never_ends_meets_the_limit(monkeypatch):
     with pytest.raises(ValueError, match=r"gone round 500 times.*MAX_LOOP_PASSES"):
         model.predict([X, 10**15])
     assert_agrees(parsed(NESTED), {"x": X, "n": np.array(30, "int64")})
+
+
+@pytest.mark.parametrize("through_a_sequence", [False, True])
+def test_what_comes_before_an_op_that_cannot_compile_is_compiled(through_a_sequence, monkeypatch):
+    joined = "s = SequenceConstruct(h) t = SequenceInsert(s, u) y = ConcatFromSequence<axis=0>(t)"
+    last = joined if through_a_sequence else "y = Concat<axis = 0>(h, u)"
+    model = parsed(f"g (float[3] x) => (float[?] y) {{ h = Sin(x)  u = Unique(h)  {last} }}")
+    ours, sines = loaded(model), []
+    node = ours._graph.producers["h"]
+    monkeypatch.setattr(node, "run", lambda x, run=node.run: sines.append(x) or run(x))
+    for seed in range(12):
+        feed = {"x": np.random.default_rng(seed).integers(0, 3, 3).astype("float32")}
+        np.testing.assert_allclose(ours.predict(feed), in_onnxruntime(model, feed)[0], 1e-6)
+    assert through_a_sequence or len(sines) == 2
