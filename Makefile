@@ -33,7 +33,8 @@ marks: .venv/has-minitf .venv/has-tutorials
 		$(if $(CSV),--csv "$(call from_home,$(CSV))")
 
 # Comparisons with real TensorFlow.js, TensorFlow, Keras and PyTorch. Needs Node and npm.
-peers: .venv/has-minitf .venv/has-test .venv/has-peers tests/peers/node_modules/.installed
+peers: .venv/has-minitf .venv/has-test .venv/has-peers .venv/has-converter \
+		tests/peers/node_modules/.installed
 	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -q -n 2 --dist loadfile tests/peers
 
 # The programs in examples/, run small. One downloads DistilGPT2, which is 353 MB.
@@ -78,6 +79,8 @@ docs: .venv/has-minitf .venv/has-docs
 bench: .venv/has-minitf .venv/has-bench .venv/has-examples
 	$(BIN)/python -m benchmarks
 	$(BIN)/python -m benchmarks.generation
+	$(BIN)/python -m benchmarks.inference
+	$(BIN)/python -m benchmarks.exported
 
 # Each wheel is built from the sdist, so nothing that lies about in this folder can get into it.
 # auditwheel, which needs Linux and patchelf, copies OpenMP's library into the compiled one.
@@ -103,6 +106,11 @@ $(BIN)/python:
 .venv/has-minitf: pyproject.toml setup.py $(KERNELS) | $(BIN)/python
 	@echo "Compiling the kernels, which takes a minute or two."
 	$(BIN)/python -m pip install -q -e .
+	touch $@
+
+# TensorFlow.js's converter. It pins old packages, and runs well enough without them.
+.venv/has-converter: | $(BIN)/python
+	$(BIN)/python -m pip install -q --no-deps tensorflowjs==4.22.0
 	touch $@
 
 tests/%/node_modules/.installed: tests/%/package.json
