@@ -3,6 +3,7 @@
 from minitf.io.onnx.ops.networks import (
     activations,
     attention,
+    fused,
     losses,
     microsoft,
     normalization,
@@ -24,4 +25,5 @@ FAMILIES = {
     "Signals": signals.OPS,
     "Quantization": quantization.OPS | packing.OPS,
     "Quantization by onnxruntime": microsoft.OPS,
+    "Fusions by onnxruntime": fused.OPS,
 }

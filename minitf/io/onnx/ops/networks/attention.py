@@ -65,6 +65,7 @@ def _attention(
     scale: float | None = None,
     softcap: float = 0.0,
     softmax_precision: FloatType = 1,
+    opset: int,
     output_count: int,
 ) -> list[Tensor]:
     """The result, all the keys and values so far, and the scores at one of their four stages."""
@@ -79,7 +80,7 @@ def _attention(
 
     raw = _scores(q, k, scale)
     scores = (raw / softcap).tanh() * softcap if softcap > 0 else raw
-    bias = None if mask is None else _as_bias(mask, scores)
+    bias = None if mask is None else _as_bias(mask, scores, opset)
     keys, conditions = count_up(0, k.shape[2], 1, "int64"), []
     if lengths is not None:
         require_shape(q.shape[:1], lengths, "nonpad_kv_seqlen", "Attention")
@@ -102,12 +103,12 @@ def _attention(
     return results
 
 
-def _as_bias(mask: Tensor, scores: Tensor) -> Tensor:
-    """Keys past the end of a short mask are hidden."""
+def _as_bias(mask: Tensor, scores: Tensor, opset: int) -> Tensor:
+    """From opset 24, keys past the end of a short mask are hidden."""
     bias = bias_of(mask, scores.dtype) if mask.dtype == "bool" else mask.cast(scores.dtype)
     if not bias.rank:
         return bias.reshape([1])
-    if (missing := scores.shape[3] - bias.shape[-1]) > 0:
+    if opset >= 24 and (missing := scores.shape[3] - bias.shape[-1]) > 0:
         bias = bias.pad([[0, 0]] * (bias.rank - 1) + [[0, missing]], -math.inf)
     return fitting(bias, scores.shape, "attn_mask")
 

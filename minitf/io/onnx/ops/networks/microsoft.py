@@ -133,7 +133,10 @@ def _lstm(
     activation_beta: Floats = (), clip: float | None = None, hidden_size: int | None = None,
     direction: recurrent.Direction = "forward", input_forget: int = 0,
 ) -> list[Tensor]:  # fmt: skip
-    """Only the weights are quantized here. onnxruntime also rounds x and h, to multiply bytes."""
+    """The weights are bytes, so x and each h are rounded to bytes before they meet them."""
+
+    def rounded(values: Tensor) -> Tensor:
+        return _real(*quantization.quantize_dynamically(values))
 
     def weight(q: Tensor, scale: Tensor | None, zero: Tensor | None) -> Tensor:
         if scale is None or zero is None:
@@ -142,9 +145,10 @@ def _lstm(
         return (centred(q, zero.reshape(shape)) * scale.reshape(shape)).swap_axes(1, 2)
 
     return recurrent.lstm(
-        x, weight(w, w_scale, w_zero), weight(r, r_scale, r_zero), b, lengths, h, c, peepholes,
-        activations=activations, activation_alpha=activation_alpha, activation_beta=activation_beta,
-        clip=clip, direction=direction, hidden_size=hidden_size, input_forget=input_forget,
+        rounded, rounded(x), weight(w, w_scale, w_zero), weight(r, r_scale, r_zero), b, lengths,
+        h, c, peepholes, activations=activations, activation_alpha=activation_alpha,
+        activation_beta=activation_beta, clip=clip, direction=direction, hidden_size=hidden_size,
+        input_forget=input_forget,
     )  # fmt: skip
 
 

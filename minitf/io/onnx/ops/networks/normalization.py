@@ -94,7 +94,7 @@ def _group_normalization(
     return (y * _per_channel(scale, y, "scale") + _per_channel(bias, y, "bias")).reshape(x.shape)
 
 
-def _layer_normalization(
+def layer_normalization(
     x: Tensor,
     scale: Tensor,
     bias: Tensor | None = None,
@@ -134,7 +134,7 @@ OPS = {
     ),
     "GroupNormalization": Op(_group_normalization),
     "InstanceNormalization": Op(_instance_normalization),
-    "LayerNormalization": Op(_layer_normalization, (0, "float32"), outputs=3),
+    "LayerNormalization": Op(layer_normalization, (0, "float32"), outputs=3),
     "LpNormalization": Op(_lp_normalization),
     "MeanVarianceNormalization": Op(_mean_variance_normalization),
     "RMSNormalization": Op(_rms_normalization, (1,)),

@@ -29,11 +29,11 @@ def _gemm(
     transA: int = 0,
     transB: int = 0,
 ) -> Tensor:
-    y = _times(matmul(a, of_rank(2, b, "B", "Gemm"), bool(transA), bool(transB)), alpha)
-    return y if c is None or not beta else y + _times(fitting(c, y.shape, "C"), beta)
+    y = times(matmul(a, of_rank(2, b, "B", "Gemm"), bool(transA), bool(transB)), alpha)
+    return y if c is None or not beta else y + times(fitting(c, y.shape, "C"), beta)
 
 
-def _times(x: Tensor, factor: float) -> Tensor:
+def times(x: Tensor, factor: float) -> Tensor:
     if factor == 1:
         return x
     if x.dtype in INTEGERS:  # float32 would round the large ones

@@ -94,7 +94,7 @@ def _dequantized_type(types: Types, settings: Settings) -> Types:
     return [numbered(settings["output_dtype"]) if settings["output_dtype"] else types[1]]
 
 
-def _quantize_dynamically(x: Tensor) -> list[Tensor]:
+def quantize_dynamically(x: Tensor) -> list[Tensor]:
     """Spread the range of x, widened to hold 0, over a byte. Also gives the scale and the zero."""
     low, high = (x.min().minimum(0), x.max().maximum(0)) if x.size else (x.sum(), x.sum())
     scale = where(high == low, 1, (high - low) / 255)
@@ -189,7 +189,7 @@ def _quantized_conv(
 OPS = {
     "ConvInteger": Op(_integer_conv, ("int32",), check=check_window),
     "DequantizeLinear": Op(_dequantize, _dequantized_type, not_learned=(1,)),
-    "DynamicQuantizeLinear": Op(_quantize_dynamically, ("uint8", "float32", "uint8"), outputs=3),
+    "DynamicQuantizeLinear": Op(quantize_dynamically, ("uint8", "float32", "uint8"), outputs=3),
     "MatMulInteger": Op(integer_matmul, ("int32",)),
     "QLinearConv": Op(_quantized_conv, (7,), check=check_window, not_learned=(1, 4, 6)),
     "QLinearMatMul": Op(_quantized_matmul, (7,), not_learned=(1, 4, 6)),

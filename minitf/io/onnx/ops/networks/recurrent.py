@@ -101,6 +101,7 @@ def _gru(
 
 
 def lstm(
+    recalled: Activation,  # h as the next step sees it, which a quantized LSTM rounds
     x: Tensor, w: Tensor, r: Tensor, b: Tensor | None = None, lengths: Tensor | None = None,
     h: Tensor | None = None, c: Tensor | None = None, peepholes: Tensor | None = None, *,
     activations: Texts = (), activation_alpha: Floats = (), activation_beta: Floats = (),
@@ -118,7 +119,8 @@ def lstm(
         peeps = [] if peepholes is None else peepholes[side].split(3)
 
         def step(x: Tensor, h: Tensor, c: Tensor) -> list[Tensor]:
-            write, show, retain, candidate = (x + matmul(h, kernel, False, True)).split(4, 1)
+            gates = x + matmul(recalled(h), kernel, False, True)
+            write, show, retain, candidate = gates.split(4, 1)
             if peeps:
                 write, retain = write + peeps[0] * c, retain + peeps[2] * c
             write = f(write)
@@ -236,6 +238,8 @@ def _check(kind: _Kind, settings: Settings) -> None:
 
 OPS = {
     "GRU": Op(_gru, outputs=2, check=functools.partial(_check, _GRU)),
-    "LSTM": Op(lstm, outputs=3, check=functools.partial(_check, _LSTM)),
+    "LSTM": Op(
+        functools.partial(lstm, lambda h: h), outputs=3, check=functools.partial(_check, _LSTM)
+    ),
     "RNN": Op(_rnn, outputs=2, check=functools.partial(_check, _RNN)),
 }
