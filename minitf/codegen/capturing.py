@@ -32,9 +32,13 @@ class Export:
 
 
 def capture(
-    f: Callable[..., Any], arguments: Sequence[Any], weights: Mapping[str, Tensor]
+    f: Callable[..., Any],
+    arguments: Sequence[Any],
+    weights: Mapping[str, Tensor],
+    input_names: Sequence[str] = (),
 ) -> Export:
-    tracer = ExportTracer()
+    names = [*input_names] or argument_names(f, arguments)
+    tracer = ExportTracer(names)
     result = tracer.trace(f, arguments)
     if not tracer.program.results:
         raise ValueError("export: the function returned no tensors")
@@ -44,7 +48,6 @@ def capture(
         instruction.is_checkpointed |= is_elementwise(instruction) or instruction.op == "gather"
     program = remove_dead_code(share_common_subexpressions(fold_constants(tracer.program)))
     numbers = trees.rebuild(result, range(len(program.results)))
-    names = argument_names(f, arguments)
     return Export(program, names, tracer.names, numbers, examples=trees.leaves(arguments))
 
 

@@ -38,8 +38,8 @@ class Subject:
 
     def captured(self, examples: Sequence[Any]) -> Export:
         f = self.owner
-        captured = capture(self.function, examples, f.weights if isinstance(f, GraphModel) else {})
-        captured.input_names = [*self.input_names] or captured.input_names
+        weights = f.weights if isinstance(f, GraphModel) else {}  # a variable has its own name
+        captured = capture(self.function, examples, weights, self.input_names)
         captured.title = str(getattr(f, "name", None) or getattr(f, "__name__", type(f).__name__))
         captured.labels = labels_of(f)
         return captured

@@ -42,8 +42,9 @@ class ExportTracer(Tracer):
 
     wants_every_step = True
 
-    def __init__(self) -> None:
+    def __init__(self, input_names: Sequence[str]) -> None:
         super().__init__()
+        self._input_names = input_names
         self.names: dict[Value, str] = {}  # the user's, for constants
         self._refusal: ValueError | None = None
         self._wanted_seed = False
@@ -105,13 +106,25 @@ class ExportTracer(Tracer):
     def record_read(self, tensor: Tensor) -> None:
         if self._depends_on_input(tensor):
             where, _ = self._stack.look(read_names=False)
-            who = _line_of(*where) if where else "the model"
-            line = f"\n    {where.text}" if where and where.text else ""
+            if not where:
+                self._refuse(self._decided_by_input(tensor))
+            who, line = _line_of(*where), f"\n    {where.text}" if where.text else ""
             self._refuse(
                 f"{who} takes values that depend on the input out into Python, as `if`, .item() "
                 "and ops like boolean_mask do, so the file would be right for the example alone. "
                 f"Use tf.where to choose between tensors.{line}"
             )
+
+    def _decided_by_input(self, tensor: Tensor) -> str:
+        """For a model from a file, whose code the user cannot change."""
+        program, value = self.program, self.value_of(tensor)
+        inputs = zip(self._input_names, program.arguments)
+        names = " and ".join(repr(name) for name, x in inputs if value in program.depending_on([x]))
+        return (
+            f"the model chooses a branch, a loop's length or a shape by the values of the input "
+            f"{names}, so the file would be right for the example alone. If an input is a setting, "
+            "export a function that calls the model with a constant for it."
+        )
 
     def give_up(self, reason: str) -> None:
         """This may be in another thread, so it only takes note."""

@@ -1,4 +1,4 @@
-"""An ONNX graph as a file. Weights go from the model's own memory to the disk, a chunk at a time."""
+"""An ONNX graph as a file. Weights go from the model's memory to the disk, a chunk at a time."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from minitf.backends.interface import Array
 from minitf.codegen.onnx.graph import Graph, Node, Wire
 from minitf.codegen.onnx.sizes import Size
 from minitf.io.onnx.element_types import TYPES
-from minitf.io.onnx.protobuf import DELIMITED, Message, _as_varint, encode
+from minitf.io.onnx.protobuf import Message, encode, field_start
 from minitf.io.onnx.schema import ATTRIBUTE_FIELDS, METADATA_KEY, SCHEMA
 from minitf.program.program import Value
 from minitf.support.files import replacing
@@ -58,8 +58,7 @@ def _chunks(array: Array) -> Iterator[bytes]:
 
 
 def _field(kind: str, name: str, pieces: Sequence[Any]) -> list[Any]:
-    (number,) = [number for number, field in SCHEMA[kind].items() if field.name == name]
-    return [_as_varint(number << 3 | DELIMITED) + _as_varint(_size(pieces)), *pieces]
+    return [field_start(SCHEMA, kind, name, _size(pieces)), *pieces]
 
 
 class _Writer:

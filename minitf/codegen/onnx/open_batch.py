@@ -33,7 +33,7 @@ from minitf.program.program import Program, Value
 FITTED_AT = [(3, 5), (2, 7)]  # a second pair, since a size in the model may equal one by chance
 CONFIRMED_AT = {1, 2, 3, 5}
 LARGEST_BATCH = 4099
-LARGEST_TRACE = 2**23  # elements computed at the one large size
+LARGEST_TRACE = 2**21  # elements computed at the one large size
 
 
 def fixed(program: Program) -> OpenProgram:

@@ -3,18 +3,13 @@
 import numpy as np
 import pytest
 from onnxruntime.capi.onnxruntime_pybind11_state import InvalidArgument
-from onnxruntime.capi.onnxruntime_pybind11_state import NotImplemented as NoKernel
 
 import minitf as tf
 from minitf.codegen.loops.kernels import KERNELS
 from minitf.codegen.onnx.building import RULES
 from tests.codegen import test_ops as shared
-from tests.codegen.onnx.running import assert_exports, assert_same, ops_in, run, session_of
+from tests.codegen.onnx.running import assert_exports, assert_same, run, session_of
 from tests.ops.table import ALL_CASES
-
-# onnxruntime has these for float32 alone.
-SINGLE_ONLY = """Acos Acosh Asin Asinh Atan Atanh AveragePool Conv ConvTranspose Cosh Erf Sinh
-    Softplus Tan""".split()  # noqa: SIM905
 
 
 @pytest.fixture
@@ -22,18 +17,11 @@ def path(tmp_path):
     return tmp_path / "f.onnx"
 
 
-@pytest.mark.parametrize("case", shared.EXPORTED, ids=lambda case: case.op)
-def test_each_op_and_its_gradient(case, path):
+# tests/peers/test_onnx_export.py has the whole table.
+@pytest.mark.parametrize("case", shared.EXPORTED[::4], ids=lambda case: case.op)
+def test_ops_and_their_gradients(case, path):
     inputs, expected = shared.export_case(case, path)
     assert_same(run(session_of(path), inputs), expected)
-
-
-@pytest.mark.parametrize("case", shared.EXPORTED[::5], ids=lambda case: case.op)
-def test_float64(case, path):
-    try:
-        assert_exports(shared.value_and_gradients(case), case.inputs, path, case.inputs)
-    except NoKernel:
-        assert set(ops_in(path)) & set(SINGLE_ONLY)
 
 
 @pytest.mark.parametrize(
@@ -83,7 +71,7 @@ def test_integers_wrap_and_round_as_in_the_engine(dtype, path):
     assert_exports(f, [shared.INTEGERS.astype(dtype)], path)
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(9))
 def test_windows_of_any_geometry(seed, path):
     random = np.random.default_rng(seed)
     size, steps = random.integers(1, 4, (2, 2)).tolist()

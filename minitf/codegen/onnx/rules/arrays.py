@@ -59,7 +59,7 @@ def padded(x: Wire, before: Sequence[Any], after: Sequence[Any], *value: Any) ->
 
 
 def _embed(g: Lowering, y: Value, x: Value, ranges: Sequence[range], shape: Shape) -> Held:
-    """Zeros around x. Along an axis with gaps, each place gathers its element, or one added zero."""
+    """Zeros around x. Along an axis with gaps, each place gathers its element, or a spare zero."""
     order, before, after, tables = g.order_of(x), [], [], {}
     for place, axis in enumerate(order):
         span, count = ranges[axis], x.shape[axis]

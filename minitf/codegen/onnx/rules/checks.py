@@ -42,8 +42,5 @@ def guarded(g: Lowering, y: Wire) -> Wire:
         g.graph.label = fault
         one = g.graph.sizes([1]).op("Gather", count)
         g.graph.label = "checks"
-        if y.dtype == "string":
-            y = y.op("Unsqueeze", [0]).op("Gather", one - 1)
-        else:
-            y = y & one.cast("bool") if y.dtype == "bool" else y * one.cast(y.dtype)
+        y = y & one.cast("bool") if y.dtype == "bool" else y * one.cast(y.dtype)
     return y

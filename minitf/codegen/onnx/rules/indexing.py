@@ -54,7 +54,7 @@ def _precedes(a: Wire, b: Wire) -> Any:
 
 
 def bisected(rows: Wire, length: int, values: Wire, start: Wire, side: str) -> Wire:
-    """How many elements of its row each value passes, bit by bit from the highest. `start` is 0s."""
+    """How many elements of its row each value passes, found bit by bit. `start` holds zeros."""
     passed = start
     for bit in reversed(range(length.bit_length())):
         trial = passed + (1 << bit)

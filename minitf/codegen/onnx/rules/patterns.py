@@ -10,6 +10,8 @@ import math
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from minitf.codegen.onnx.lowering import Held, Lowering, natural
 from minitf.codegen.onnx.rules import windows
 from minitf.codegen.onnx.rules.arrays import reduction
@@ -126,6 +128,27 @@ def _rectifier(g: Lowering, y: Value, is_positive: Value, x: Value, other: Value
     return _in_place(g, "LeakyRelu", x, alpha=alpha)
 
 
+def _repeat(g: Lowering, y: Value, a: Value, shape: Any) -> Held | None:
+    """Upsampling: an axis of 1 is added, stretched, and merged with the one before it."""
+    column = _input_of(g, a, "broadcast_to")
+    x = _input_of(g, column, "reshape")
+    if not (column and x) or y.dtype != "float32" or not len(x.shape) == len(shape) > 2:
+        return None
+    for axis in natural(x)[1:]:
+        before, after, times = x.shape[: axis + 1], x.shape[axis + 1 :], a.shape[axis + 1 :][:1]
+        steps = (*before, 1, *after), (*before, *times, *after)
+        if (column.shape, a.shape) == steps and isinstance(times[0], int):
+            if shape != (*before[:-1], before[-1] * times[0], *after):
+                return None
+            order = g.order_of(x)
+            wire, scales = g.get(x, order), np.where(np.equal(order, axis), times[0], 1)
+            if wire.node and wire.node.op == "Resize":  # along another axis
+                wire, scales = wire.node.inputs[0], scales * wire.node.inputs[2].parts[0]
+            how = {"coordinate_transformation_mode": "asymmetric", "nearest_mode": "floor"}
+            return Held(wire.op("Resize", np.zeros(0), scales, **how), order)
+    return None
+
+
 def _grouped(g: Lowering, y: Value, *pieces: Value, axis: int) -> Held | None:
     """Convolutions of equal shares of the channels, side by side."""
     parts = [part for x in pieces if (part := g.made_by(x, *windows.CONVOLUTIONS))]
@@ -159,5 +182,6 @@ PATTERNS: dict[str, list[Callable[..., Held | None]]] = {
     "add": [_bias],
     "minimum": [_clip],
     "where": [_rectifier],
+    "reshape": [_repeat],
     "concat": [_grouped],
 }
