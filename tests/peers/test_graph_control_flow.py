@@ -36,7 +36,8 @@ def converted(tmp_path_factory):
     require(importlib.util.find_spec("tensorflowjs"), "The package tensorflowjs")
     folder = tmp_path_factory.mktemp("converted")
     command = [sys.executable, "-m", "tests.peers.graph_converter_side"]
-    return folder, run_peer(command, folder, FORMS, CUDA_VISIBLE_DEVICES="")
+    one_thread = {"TF_NUM_INTRAOP_THREADS": "1", "TF_NUM_INTEROP_THREADS": "1"}
+    return folder, run_peer(command, folder, FORMS, CUDA_VISIBLE_DEVICES="", **one_thread)
 
 
 def load(converted, label):
