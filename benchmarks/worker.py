@@ -7,16 +7,15 @@ import gc
 import importlib
 import multiprocessing
 import os
-import re
 import time
 import timeit
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from benchmarks import resident
 from benchmarks.workloads import Kernel, Workload
 
 TURN_SECONDS = 0.05
@@ -48,11 +47,11 @@ class Worker:
         return self._process.submit(_first_calls, self.library, workload, count).result()
 
     def forget_peak(self) -> None:
-        self._process.submit(_forget_peak).result()
+        self._process.submit(resident.forget_peak).result()
 
     def peak_megabytes(self) -> float:
         """Of the whole process, since it began or since `forget_peak`."""
-        return self._process.submit(_peak_megabytes).result()
+        return self._process.submit(resident.peak_megabytes).result()
 
     def close(self) -> None:
         self._process.shutdown()
@@ -100,14 +99,3 @@ def _first_calls(library: str, workload: Workload, count: int) -> list[float]:
     run = build(library, workload)
     assert run
     return timeit.repeat(run, "gc.enable()", repeat=count, number=1, globals={"gc": gc})
-
-
-def _forget_peak() -> None:
-    if (control := Path("/proc/self/clear_refs")).exists():
-        control.write_text("5")  # Linux's code for resetting VmHWM
-
-
-def _peak_megabytes() -> float:
-    status = Path("/proc/self/status")  # getrusage would report the parent's peak, if higher
-    peak = re.search(r"VmHWM:\s*(\d+)", status.read_text()) if status.exists() else None
-    return int(peak[1]) / 1024 if peak else float("nan")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import math
+from pathlib import Path
 from typing import ClassVar
 
 import numpy as np
@@ -143,7 +144,21 @@ def _one_hot_labels(random: np.random.Generator, count: int, classes: int) -> np
     return np.eye(classes)[random.integers(classes, size=count)]
 
 
-Workload = Kernel | Network | Adam | Recurrent | Transformer
+@dataclasses.dataclass(frozen=True)
+class OnnxModel:
+    """A prediction from a file."""
+
+    label: str
+    path: Path
+    feeds: dict[str, np.ndarray]
+    target: float  # over onnxruntime's time
+    builder: ClassVar[str] = "onnx_model"
+
+    def arrays(self) -> list[np.ndarray]:
+        return []  # converting the feeds is part of the work
+
+
+Workload = Kernel | Network | Adam | Recurrent | Transformer | OnnxModel
 
 KERNELS = [
     Kernel("add, 16 elements", "add", ((16,), (16,)), 1.3),

@@ -171,3 +171,13 @@ def transformer(workload, tokens, labels, *weights, compiled=lambda f: f):
         return optimizer.minimize(loss, return_cost=True)
 
     return lambda: update(tokens, labels).item()
+
+
+def onnx_model(workload):
+    model = tf.load_model(workload.path)
+
+    def predict():
+        outputs = model.predict(workload.feeds)
+        return [y.numpy() for y in outputs] if isinstance(outputs, list) else outputs.numpy()
+
+    return predict
