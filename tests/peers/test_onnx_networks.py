@@ -13,6 +13,7 @@ from onnxruntime.quantization.matmul_nbits_quantizer import MatMulNBitsQuantizer
 from onnxruntime.transformers.float16 import convert_float_to_float16
 
 import minitf as tf
+from tests.peers.fine_tuning import assert_fine_tunes
 from tests.peers.running import HERE, require, run_peer
 
 # The network, whether the exporter is dynamo, and the opset.
@@ -62,19 +63,8 @@ def test_predictions_at_two_sizes(exports, label):
 @pytest.mark.parametrize("label", ["bert", "gru", "loop"])
 def test_fine_tuning(exports, label):
     model, feed = tf.load_model(exports / label / "model.onnx"), arrays(exports / label, "inputs1")
-    wanted, variables = arrays(exports / label, "gradients"), model.make_trainable()
-    assert {variable.name for variable in variables} == set(wanted)
-
-    def loss():
-        return model(feed).sin().mean()
-
-    before, gradients = tf.variable_grads(loss, variables)
-    for name, want in wanted.items():
-        np.testing.assert_allclose(gradients[name].numpy(), want, 1e-3, 1e-6, err_msg=name)
-    optimizer = tf.train.sgd(0.05)
-    for _ in range(5):
-        optimizer.minimize(loss)
-    assert loss() < before
+    wanted = arrays(exports / label, "gradients")
+    assert_fine_tunes(model, lambda: model(feed).sin().mean(), wanted)
 
 
 def dynamic(source, target, feed):

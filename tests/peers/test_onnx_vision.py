@@ -9,6 +9,7 @@ import pytest
 
 import minitf as tf
 from tests.io.onnx.building import in_onnxruntime
+from tests.peers.fine_tuning import assert_fine_tunes
 from tests.peers.running import HERE, require, run_peer
 
 # The network, whether the exporter is dynamo, and the opset.
@@ -60,16 +61,4 @@ def test_fine_tuning(exports, label):
     model, x = tf.load_model(exports / label / "model.onnx"), inputs_of(exports / label)[1]
     with np.load(exports / label / "gradients.npz") as arrays:
         wanted = dict(arrays)
-    variables = model.make_trainable()
-    assert {variable.name for variable in variables} == set(wanted)
-
-    def loss():
-        return model(x).square().mean()
-
-    before, gradients = tf.variable_grads(loss, variables)
-    for name, want in wanted.items():
-        np.testing.assert_allclose(gradients[name].numpy(), want, 1e-3, 1e-6, err_msg=name)
-    optimizer = tf.train.sgd(0.05)
-    for _ in range(5):
-        optimizer.minimize(loss)
-    assert loss() < before
+    assert_fine_tunes(model, lambda: model(x).square().mean(), wanted)

@@ -7,6 +7,7 @@ from tests.io.onnx.window_cases import Draw as BasicDraw
 
 MICROSOFT = "com.microsoft."
 ACTIVATIONS = ["Relu", "Tanh", "Sigmoid", "Softsign", "Softplus", "HardSigmoid", "LeakyRelu", "Elu"]
+ACTIVATIONS += ["Affine", "ScaledTanh", "ThresholdedRelu"]
 
 
 class Draw(BasicDraw):

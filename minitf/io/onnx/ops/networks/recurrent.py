@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Sequence
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias
 
 from minitf.core.tensor import Tensor
 from minitf.io.graph.loops import count_pass
@@ -26,6 +26,15 @@ Activation: TypeAlias = Callable[[Tensor], Tensor]
 # From a step's input, which has been through W, and the states, to the new states. h comes first.
 Cell: TypeAlias = Callable[..., list[Tensor]]
 
+
+def _affine(x: Tensor, alpha: float = 1.0, beta: float = 0.0) -> Tensor:
+    return x * alpha + beta
+
+
+def _scaled_tanh(x: Tensor, alpha: float = 1.0, beta: float = 1.0) -> Tensor:
+    return (x * beta).tanh() * alpha
+
+
 # Each with the settings that it takes from `activation_alpha` and `activation_beta`.
 _ACTIVATIONS: dict[str, tuple[Callable[..., Tensor], Texts]] = {
     "relu": (lambda x: x.relu(), ()),
@@ -37,8 +46,8 @@ _ACTIVATIONS: dict[str, tuple[Callable[..., Tensor], Texts]] = {
     "leakyrelu": (nn.leaky_relu, ("alpha",)),
     "thresholdedrelu": (nn.thresholded_relu, ("alpha",)),
     "hardsigmoid": (nn.hard_sigmoid, ("alpha", "beta")),
-    "affine": (lambda x, alpha=1, beta=0: x * alpha + beta, ("alpha", "beta")),
-    "scaledtanh": (lambda x, alpha=1, beta=1: (x * beta).tanh() * alpha, ("alpha", "beta")),
+    "affine": (_affine, ("alpha", "beta")),
+    "scaledtanh": (_scaled_tanh, ("alpha", "beta")),
 }
 
 
@@ -220,7 +229,13 @@ def _activations(
 
 
 def _check_shapes(
-    kind: _Kind, x: Tensor, w: Tensor, r: Tensor, b: Tensor | None, direction: str, units: Any
+    kind: _Kind,
+    x: Tensor,
+    w: Tensor,
+    r: Tensor,
+    b: Tensor | None,
+    direction: str,
+    units: int | None,
 ) -> None:
     op, sides = kind.name, 1 + (direction == "bidirectional")
     units = units or of_rank(3, r, "R", op).shape[2]
