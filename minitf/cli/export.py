@@ -7,10 +7,14 @@ import re
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 import minitf as tf
 from minitf.cli.arguments import UsageError, add_shape, given_shapes, positive
 from minitf.cli.models import add_model, load_model
-from minitf.cli.signature import TensorSpec, specs_of
+from minitf.cli.reading.files import array_file
+from minitf.cli.signature import Array, TensorSpec, specs_of
+from minitf.io.files.documents import blaming
 from minitf.support.text import encodable, printable
 
 
@@ -36,6 +40,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--prefix", type=_c_name, default="", help="for C: name the function PREFIX_predict"
     )
+    parser.add_argument("--quantize", choices=["int8"], help="for C: store the weights in 8 bits")
+    parser.add_argument(
+        "--test-inputs",
+        nargs="+",
+        type=Path,
+        metavar="FILE",
+        help="a .npy file of examples for each input, to measure what --quantize loses",
+    )
 
 
 def _example(spec: TensorSpec, given: tuple[int, ...] | None, batch_size: int | None) -> tf.Tensor:
@@ -50,9 +62,22 @@ def _example(spec: TensorSpec, given: tuple[int, ...] | None, batch_size: int | 
     return tf.zeros([fixed or batch_size or 1, *sizes], spec.dtype)
 
 
+def _test_inputs(paths: list[Path], inputs: list[TensorSpec]) -> tuple[Array, ...]:
+    if len(paths) != len(inputs):
+        raise UsageError(f"--test-inputs needs a file for each of {[x.name for x in inputs]}")
+    arrays = []
+    for path, spec in zip(paths, inputs):
+        with blaming(str(path)):
+            arrays.append(np.stack([*array_file(str(path), path, spec).read()]))
+    return tuple(arrays)
+
+
 def run(options: argparse.Namespace) -> None:
-    if options.prefix and options.out.suffix.lower() != ".c":
-        raise UsageError("--prefix is only for a .c file")
+    for option in ("prefix", "quantize"):
+        if getattr(options, option) and options.out.suffix.lower() != ".c":
+            raise UsageError(f"--{option} is only for a .c file")
+    if options.test_inputs and not options.quantize:
+        raise UsageError("--test-inputs is only for --quantize")
     model = load_model(options)
     inputs = specs_of(model.inputs)
     is_onnx = options.out.suffix.lower() == ".onnx"
@@ -61,8 +86,18 @@ def run(options: argparse.Namespace) -> None:
         raise ValueError(f"input {texts[0]!r} takes text, and an export only numbers: {advice}")
     shapes = given_shapes(options.shape, inputs)
     examples = [_example(spec, shapes.get(spec), options.batch_size) for spec in inputs]
-    tf.export(model, examples, options.out, prefix=options.prefix)
+    tests = options.test_inputs and _test_inputs(options.test_inputs, inputs)
+    report = tf.export(
+        model,
+        examples,
+        options.out,
+        prefix=options.prefix,
+        quantize=options.quantize,
+        test_inputs=tests,
+    )
     taken: Any = tf.load_model(options.out).inputs if is_onnx else examples  # its batch may be open
     takes = ", ".join(f"{x.dtype} {x.shape}" for x in taken)
     size = options.out.stat().st_size
     print(encodable(printable(f"wrote {options.out} ({size:,} bytes), which takes {takes}")))
+    if report is not None:
+        print(encodable(str(report)))

@@ -68,6 +68,9 @@ def load_weights(path: PathLike, mmap: bool | None = None) -> dict[str, Tensor]:
     mmap = None if mmap is None else as_flag(mmap, "mmap", "load_weights")
     if path.is_dir() and not any((path / name).exists() for name in (WEIGHTS_FILE, MODEL_FILE)):
         path = main_file(path) or path
+    if path.suffix.lower() in (".h5", ".hdf5", ".keras", ".onnx") and not path.is_dir():
+        must = "be safetensors or JSON (see tf.load_model, and model.load_weights for Keras files)"
+        raise bad_argument("load_weights", "path", must, repr(str(path)))
     if is_safetensors(path):
         return read_tensors(path, mmap)
     with opened(path, WEIGHTS_FILE, MODEL_FILE) as source, blaming(source.label):

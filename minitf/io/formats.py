@@ -97,10 +97,11 @@ def _main_in(path: Path) -> str:
     )
     if found := [file for file in files if file.name.lower() == MODEL_FILE]:
         return found[0].name
+    unzipped = {file.with_name(KERAS_CONFIG) for file in files if file.name == KERAS_WEIGHTS}
     found = [
         file
         for file in files
-        if (file.name == KERAS_CONFIG and file.with_name(KERAS_WEIGHTS) in files)
+        if file in unzipped
         or (file.suffix.lower() in _SUFFIXES and not file.name.lower().endswith(".weights.h5"))
     ]
     found = [file for file in found if len(file.parts) == len(found[0].parts)]

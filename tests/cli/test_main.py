@@ -26,7 +26,7 @@ def test_help(minitf, command):
         ("predict m", 2, "required: INPUT"),
         ("predict m x.npy -o y.xlsx", 2, "--format"),
         ("predict m x.png --pixel-range 0 nan", 2, "must be a number"),
-        ("export m m.rs", 2, ".c or .py"),
+        ("export m m.rs", 2, ".c, .py or .onnx"),
         ("export m m.c --prefix 9", 2, "C name"),
         ("export m m.py --prefix a", 2, "only for a .c file"),
         ("summary absent", 1, "absent: there is no such file"),

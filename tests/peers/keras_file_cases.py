@@ -108,11 +108,17 @@ def subclass(keras):
     return model, batch(3)
 
 
+def preprocessed(keras):
+    x = start(keras, (2, 2, 3))
+    return keras.Model(x, keras.applications.resnet50.preprocess_input(x)), batch(2, 2, 3)
+
+
 def recurrent(keras):
     L = keras.layers
     both = L.Bidirectional(L.LSTM(3, return_sequences=True))
+    cells = [L.GRUCell(3, reset_after=True) for _ in range(2)]
     steps = L.TimeDistributed(L.Dense(3))
-    return stack(keras, batch(4, 2), both, steps, L.RNN([L.GRUCell(3), L.GRUCell(3)]))
+    return stack(keras, batch(4, 2), both, steps, L.RNN(cells))
 
 
 def lambdas(keras):
@@ -123,7 +129,9 @@ def lambdas(keras):
 
 def own(keras):
     classes = own_layers(keras)
-    return stack(keras, batch(4), classes["Gate"](), classes["Block"](), classes["Block"]())
+    model, x = stack(keras, batch(4), classes["Gate"](), classes["Block"](), classes["Block"]())
+    model.layers[1].second.trainable = False  # which moves it to the end of an .h5 file's list
+    return model, x
 
 
 def adapted(make, x):
@@ -138,6 +146,7 @@ def adapted(make, x):
 CASES = {f.__name__: f for f in (many, frozen, twice_nested, transformer, recurrent, lambdas, own)}
 CASES |= {
     "branches": branches,
+    "preprocessed": preprocessed,
     "subclass": subclass,
     "normalization": adapted(lambda L: L.Normalization(), batch(3)),
     "words": adapted(lambda L: L.TextVectorization(output_sequence_length=4), TEXTS),

@@ -29,7 +29,8 @@ FILES = {
 def made(keras, label):
     if label.startswith("trained-"):
         model, x = keras_file_cases.frozen(keras)
-        model.compile(OPTIMIZERS[label.removeprefix("trained-")](keras.optimizers), "mse")
+        optimizer = OPTIMIZERS[label.removeprefix("trained-")](keras.optimizers)
+        model.compile(optimizer, "mse", run_eagerly=True)  # for three steps, tracing is slower
         return model, x
     if label in keras_file_cases.CASES:
         return keras_file_cases.CASES[label](keras)
@@ -76,9 +77,10 @@ def run(keras, label, folder):
             model.train_on_batch(x, x[:, :2])
     folder.mkdir(exist_ok=True)
     files = []
-    for name, save in FILES.items():
+    is_of_every_kind = label in keras_file_cases.CASES or label in cases.CASES
+    for name in FILES if is_of_every_kind else ("model.h5", "model.keras"):
         try:
-            save(model, str(folder / name))
+            FILES[name](model, str(folder / name))
             files.append(name)
         except Exception:  # this version has no such file, or cannot put this model in it
             pass

@@ -11,11 +11,8 @@ from tests.peers import keras_file_cases as files
 from tests.peers.recipes import as_list, unwrapped
 from tests.peers.running import require, run_peer
 
-FROM_RECIPES = [
-    "separable_conv2d-1", "conv_lstm2d", "rnn-stacked", "bidirectional-unlike", "masked-deep",
-    "time_distributed-model", "encoder-decoder", "convolutional", "shared", "nested-shared",
-]  # fmt: skip
-APPLICATIONS = ["MobileNetV3Small", "EfficientNetB0"]
+FROM_RECIPES = ["separable_conv2d-1", "time_distributed-model", "shared", "nested-shared"]
+APPLICATIONS = ["MobileNetV3Small"]  # any name in `keras.applications` will do
 MODELS = [*files.CASES, *FROM_RECIPES, *APPLICATIONS]
 ADAPTED = {"words", "tf_idf", "tf_idf-padded", "strings", "integers"}
 WHOLE_MODELS = ("model.h5", "model.keras", "unzipped")
@@ -96,8 +93,6 @@ def test_a_shared_layer_stays_shared(saved):
 @pytest.mark.parametrize("optimizer", files.OPTIMIZERS)
 def test_training_goes_on(saved, optimizer):
     folder, result = saved(f"trained-{optimizer}")
-    if optimizer == "nadam" and "tf_keras" in str(folder):
-        pytest.skip("Keras 2 leaves Nadam's product of momenta out of its files")
     for name in ["model.h5"] + ["model.keras"] * ("legacy" not in optimizer):  # which has no state
         model, x = tf.load_model(folder / name), inputs_of(result)
         model.train_on_batch(x, x[:, :2])

@@ -64,7 +64,7 @@ def files_at(
         if name == DASH:
             suffix = _suffix_for(path)
         if suffix == ".npy":
-            return [_array(name, path, spec)]
+            return [array_file(name, path, spec)]
         if suffix in SHEETS and spec.dtype == "string":
             return _table(name, path, [expectations.field_for(model, spec)], options)
         if suffix in SHEETS:
@@ -131,7 +131,7 @@ def _mapped(path: Path) -> Array:
     return array
 
 
-def _array(name: str, path: Path, spec: TensorSpec) -> InputFile:
+def array_file(name: str, path: Path, spec: TensorSpec) -> InputFile:
     whole = _mapped(path)
     if not whole.size:
         raise ValueError(f"it is empty, with shape {whole.shape}")

@@ -6,7 +6,7 @@ trusted than places, wherever they agree with the model's.
 
 from __future__ import annotations
 
-import collections
+import re
 
 from minitf.core.tensor import Tensor
 from minitf.core.variable import Variable
@@ -25,7 +25,7 @@ Placed = dict[Variable, tuple[str, Tensor]]
 def weight_list(group: Group | None) -> Saved:
     if group is None:
         return []
-    tensors, names = group.flat(), group.texts.get("weight_names", [])
+    tensors, names = group.flat(), dict.fromkeys(group.texts.get("weight_names", []))
     if absent := [name for name in names if name not in tensors]:
         raise ValueError(f"the weights {listed(absent)} are listed, but missing")
     return [(name.removesuffix(":0"), tensors[name]) for name in names]
@@ -34,7 +34,7 @@ def weight_list(group: Group | None) -> Saved:
 def placed_from_lists(model: Network, root: Group, is_keras3: bool) -> Placed:
     """The name and the saved value for each of the model's variables."""
     lists: dict[str, Saved] = {}
-    for name in root.texts.get("layer_names", []):
+    for name in dict.fromkeys(root.texts.get("layer_names", [])):
         if saved := [pair for pair in weight_list(_at(root, name)) if not is_stray(*pair, model)]:
             lists[name] = saved
     layers = lined_up([layer for layer in layers_of(model) if layer.weights], list(lists))
@@ -81,13 +81,22 @@ def _paired(layer: Layer, variables: list[Variable], saved: Saved) -> Placed:
             f"layer {layer.name!r} has {len(variables)} weights, and the file has {len(saved)} "
             f"for it ({listed(name for name, _ in saved)})"
         )
-    kinds = collections.Counter(_last(variable.name) for variable in variables)
-    if kinds == collections.Counter(_last(name) for name, _ in saved):
-        variables = sorted(variables, key=lambda variable: _last(variable.name))
-        saved = sorted(saved, key=lambda pair: _last(pair[0]))
+    # The layers that a user's layer makes were numbered as they were made, there as here.
+    for key in [_by_kind] if isinstance(layer, Network) else [_by_serial_number, _by_kind]:
+        ours = sorted(variables, key=lambda variable: key(variable.name))
+        theirs = sorted(saved, key=lambda pair: key(pair[0]))
+        if all(key(v.name)[0] == key(name)[0] for v, (name, _) in zip(ours, theirs)):
+            return dict(zip(ours, theirs))
     return dict(zip(variables, saved))
 
 
-def _last(name: str) -> str:
+def _by_kind(name: str) -> tuple[str, list[int]]:
     """Keras 3 calls a depthwise layer's kernel just that."""
-    return unnumbered(name).rpartition("/")[2].replace("depthwise_kernel", "kernel")
+    return unnumbered(name).rpartition("/")[2].replace("depthwise_kernel", "kernel"), []
+
+
+def _by_serial_number(name: str) -> tuple[str, list[int]]:
+    """`block_2/dense_7/kernel` gives "dense/kernel", and [7, 2]."""
+    scopes = [scope for scope in name.split("/")[-2::-1] if not unnumbered(scope).endswith("_cell")]
+    numbers = [int(found[1]) if (found := re.search(r"_(\d{1,9})$", x)) else 0 for x in scopes]
+    return "/".join([*map(unnumbered, scopes[:1]), _by_kind(name)[0]]), numbers

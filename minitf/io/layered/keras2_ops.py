@@ -35,6 +35,12 @@ _CLASSES = {kind.lower(): function for kind, function in keras3_ops.OPS.items()}
 _CLASSES["concat"] = _CLASSES["concatenate"]
 
 
+def _bias_add(x: Any, bias: Any, data_format: str = "NHWC") -> Any:
+    if not data_format.endswith("C"):
+        raise ValueError(f"the data format {data_format!r} is not supported")
+    return x + bias
+
+
 def _namesake(name: str) -> Function:
     return _CLASSES[name.rpartition(".")[2].removeprefix("reduce_").replace("_", "")]
 
@@ -66,7 +72,7 @@ OPS: dict[str, Function] = {
     "math.argmin": lambda x, axis=0, output_type="int64": x.argmin(axis).cast(output_type),
     "math.l2_normalize": _unit_length,
     "math.squared_difference": lambda x, y: ours("squared_difference")(x, y),
-    "nn.bias_add": lambda x, bias: x + bias,
+    "nn.bias_add": _bias_add,
     "nn.gelu": lambda x, approximate=False: ours("gelu")(x, approximate),
     "nn.leaky_relu": lambda x, alpha=0.2: x.leaky_relu(alpha),
     "norm": lambda x, ord="euclidean", axis=None, keepdims=False: x.norm(ord, axis, keepdims),

@@ -112,6 +112,11 @@ class _Conv(SlidingAffine):
     def _convolve(self, x: Tensor) -> Tensor:
         if self.groups == 1:
             return self._one_group(x, self.kernel)
+        if self._rank == 2 and self.kernel.shape[2] == 1:  # a group for each channel, all at once
+            kernel = self.kernel.reshape([*self.kernel_size, self.groups, -1])
+            return convolution.depthwise_conv2d(
+                x, kernel, self.strides, self.padding, dilations=self.dilation_rate
+            )
         groups = zip(x.split(self.groups, -1), self.kernel.split(self.groups, -1))
         return concat([self._one_group(*group) for group in groups], -1)
 

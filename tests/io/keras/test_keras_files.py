@@ -226,3 +226,26 @@ def test_without_h5py(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "h5py", None)
     with pytest.raises(ImportError, match="pip install h5py"):
         tf.load_model(path)
+
+
+def test_the_layers_within_a_users_layer_go_by_their_serial_numbers(tmp_path):
+    class Pair(tf.layers.Layer):
+        def __init__(self, **common):
+            super().__init__(**common)
+            self.first, self.second = plain(2).layers
+
+        def call(self, x):
+            return self.second(self.first(x))
+
+    lists = {"p": {"p/dense_10/kernel:0": kernel(2), "p/dense_9/kernel:0": kernel(1)}}
+    path = write_h5(tmp_path / "m.h5", stack(record("Pair", "p")), lists)
+    assert_gives(tf.load_model(path, {"Pair": Pair}), X @ kernel(1) @ kernel(2))
+
+
+@pytest.mark.parametrize("each", [1, 2])
+def test_a_convolution_with_a_group_for_each_channel(each):
+    layer = tf.layers.conv2d(3 * each, 2, strides=2, padding="same", groups=3, use_bias=False)
+    y = layer(x := tf.random_normal([2, 5, 5, 3], seed=1))
+    groups = zip(x.split(3, -1), layer.kernel.split(3, -1))
+    wanted = tf.concat([tf.conv2d(*group, 2, "same") for group in groups], -1)
+    np.testing.assert_allclose(y.numpy(), wanted.numpy(), atol=1e-5)
