@@ -44,12 +44,15 @@ def c_source(export: Export, prefix: str, report: QuantizationReport | None = No
         temporaries = {x for x in program.temporaries() if stored_type(x) == kind}
         found, sizes[kind], reused = plan(calls, temporaries)
         starts, overwritten = starts | found, overwritten | reused
+    # A copy on to its own source, as a loop's first state often is, has nothing to do.
+    calls = [call for call in calls if not _is_idle(call.operation, overwritten)]
     listing = list_operations(
-        program.operations,
+        [call.operation for call in calls],
         lambda operation: _written(operation, helpers, prefix, overwritten.get(operation)),
         _as_function,
     )
     program.names |= {x: prefix + program.names[x] for x in listing.constants}
+    statements = _statements(program, calls, listing, starts, overwritten, prefix)
     blocks = [f"static {kind} {prefix}{WORK[kind]}[{n}];" for kind, n in sizes.items() if n]
     checks = {name for operation, name, _ in listing.calls if operation.is_check}
     work = sum(size * BYTES[kind] for kind, size in sizes.items())
@@ -66,12 +69,7 @@ def c_source(export: Export, prefix: str, report: QuantizationReport | None = No
             f"static {'int' if name in checks else 'void'} {prefix}{name}{text}"
             for text, name in listing.functions.items()
         ),
-        _predict(
-            program,
-            _statements(program, calls, listing, starts, overwritten, prefix),
-            calls,
-            prefix,
-        ),
+        _predict(program, statements, calls, prefix),
         *(_constant(x, program.names[x]) for x in listing.constants),
     ]
     return "\n\n".join(filter(None, sections)) + "\n"
@@ -100,6 +98,10 @@ def _written(
     else:
         write_operation(code, operation)
     return code
+
+
+def _is_idle(operation: Operation, overwritten: Mapping[Operation, Buffer]) -> bool:
+    return operation in overwritten and [part.op for part in operation.parts()] == ["copy"]
 
 
 def _calls(operations: Sequence[Operation]) -> list[Call]:

@@ -140,7 +140,11 @@ def _tests(export: Export, examples: Sequence[Tensor], given: Any) -> Sequence[T
             raise bad_argument("export", "test_inputs", must, list(given))
         given = tuple(given[name] for name in export.input_names)
     is_several = isinstance(given, tuple) or (isinstance(given, list) and trees.is_branch(given))
-    return [as_numeric(x, "test_inputs", "export") for x in (given if is_several else [given])]
+    given = given if is_several else [given]
+    if len(given) != len(examples):
+        must = f"have an array for each of {export.input_names}"
+        raise bad_argument("export", "test_inputs", must, len(given))
+    return [as_numeric(x, "test_inputs", "export") for x in given]
 
 
 def _compare(original: Program, changed: Program, tests: Sequence[Tensor]) -> QuantizationReport:
@@ -175,7 +179,7 @@ def _batches(arguments: Sequence[Value], tests: Sequence[Tensor]) -> Iterator[li
     if not tests:
         return
     counts = [_batch_count(x, test) for x, test in zip(arguments, tests)]
-    if len(tests) != len(arguments) or 0 in counts or len(set(counts) - {1}) > 1:
+    if 0 in counts or len(set(counts) - {1}) > 1:
         shapes = [x.shape for x in arguments]
         must = f"have the examples' shapes, {shapes}, or equally more along the first axis"
         raise bad_argument("export", "test_inputs", must, [x.shape for x in tests])

@@ -162,7 +162,15 @@ class _Tiles:
             else:
                 position = linear([*terms, ("col", 1)], columns.start * (height - 1))
             first, stride = f"{code.parameter(w)}[{position}]", 1
-        code.write(f"const {stored_type(w.buffer)} *weights = &{first};")
+        # A compiler converts bytes to floats by vectors only in a loop over 16 or more of them.
+        if stored_type(w.buffer) == "int8_t" and len(self.vectors) >= 4:
+            code.write(f"const int8_t *bytes = &{first};")
+            code.write(f"float weights[{self.width}];")
+            with self._each_column():
+                code.set("weights[j]", f"bytes[{linear([('j', stride)])}]")
+            stride = 1
+        else:
+            code.write(f"const {stored_type(w.buffer)} *weights = &{first};")
         places = [linear([(_plus(vector, "j"), stride)]) for vector in self.vectors]
         return [f"weights[{bare(at)}]" for at in places]
 
@@ -175,19 +183,17 @@ class _Tiles:
         out = operation.output.reshaped(product.pooled_shape)
         before_pool = product.pool.inputs[0] if product.pool else operation
         assert out and isinstance(before_pool, Operation)
-        if before_pool is not product.operation or not product.pool:
-            names = "".join(
-                "sthm"[sum(n > 1 for n in product.tile[:axis])] for axis in range(len(tile))
-            )
-            with code.loops(names, product.tile) as row, self._each_column():
-                index = [*map(_plus, corner, row), column]
-                total = f"sum[{linear(list(zip(row, contiguous_strides(product.tile))))}][j]"
-                value = element(code, before_pool, product.shape, index, total)
-                code.set(total if product.pool else code.at(out, *index), value)
-        if product.pool:
-            with self._each_column():
-                totals = [f"sum[{r}][j]" for r in range(len(self.rows))]
-                best = functools.reduce(functools.partial(code.apply, "maximum", "float32"), totals)
+        with self._each_column():
+            values = []
+            for r, row in enumerate(self.rows):
+                index = [*map(_plus, corner, map(str, row)), column]
+                value = element(code, before_pool, product.shape, index, f"sum[{r}][j]")
+                if product.pool:
+                    values.append(code.let(f"value{r}", "float32", value))
+                else:
+                    code.set(code.at(out, *index), value)
+            if product.pool:
+                best = functools.reduce(functools.partial(code.apply, "maximum", "float32"), values)
                 value = element(code, operation, out.shape, [*tile, column], best)
                 code.set(code.at(out, *tile, column), value)
 
