@@ -40,6 +40,7 @@ class Node:
     bind: Callable[[], Callable[..., Any]]  # gives `run`. It can be pickled, as `run` often cannot
     after: Sequence[str] = ()  # values that must come first, though they are not read
     may_compile: bool = True  # False if it has a side effect, or its shapes follow its values
+    gives_tensors: bool = True  # False if an output may be dead, or a list or a table
 
     @functools.cached_property
     def run(self) -> Callable[..., Any]:

@@ -40,8 +40,11 @@ class Schedule:
         late: set[str] = set()
         wanted = list(self.outputs)
         for node, _ in self._steps:
-            may_be_dead = node.op == "Switch"
-            if node.may_compile and not may_be_dead and late.isdisjoint([*node.reads, *node.after]):
+            if (
+                node.may_compile
+                and node.gives_tensors
+                and late.isdisjoint([*node.reads, *node.after])
+            ):
                 early.update(node.writes)
             else:
                 late.update(name for name in node.writes if name)
