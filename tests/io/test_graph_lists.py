@@ -67,6 +67,7 @@ THREE, GROWING = array(3, element_shape=shape(2)), array(0, dynamic_size=True)
 WRITTEN = Call("TensorArrayWriteV3", THREE, 1, [7.0, 8], THREE[1])
 SPREAD = Call("TensorArrayScatterV3", GROWING, [3, 0, 1], ROWS, GROWING[1])
 SPLIT = Call("TensorArraySplitV3", GROWING, ROWS, [2, 1], GROWING[1])
+UNIQUE = Call("Unique", Call("Abs", [1.0, -1, 2]))
 CASES = [
     (stack(LIST, num_elements=3), ROWS),
     (Call("Sub", stack(CHANGED), stack(LIST)), [[0, 0], [-3, 5], [0, 0]]),
@@ -95,6 +96,10 @@ CASES = [
     (Call("TensorArraySizeV3", GROWING, SPREAD), 4),
     (Call("TensorArrayConcatV3", GROWING, SPREAD), [3, 4, 5, 6, 0, 0, 1, 2]),
     (Call("TensorArrayConcatV3", GROWING, SPLIT)[1], [2, 1]),
+    # Unique cannot be compiled, so each of these runs in two parts.
+    (stack(Call("TensorListSetItem", reserve(1), 0, UNIQUE)), [[1, 2]]),
+    (Call("TensorArrayGatherV3", THREE, [1, 2],
+          Call("TensorArrayWriteV3", THREE, 2, UNIQUE, WRITTEN)), [[7, 8], [1, 2]]),
 ]  # fmt: skip
 
 

@@ -17,12 +17,15 @@ from minitf.io.tensorflow.attributes import FunctionName
 from minitf.io.tensorflow.control_ops import CALLS, FRAMES, SWITCHES
 from minitf.io.tensorflow.frames import without_frames
 from minitf.io.tensorflow.library import Function, Library
-from minitf.io.tensorflow.lookup_ops import FILLERS
+from minitf.io.tensorflow.list_ops import ARRAYS, LISTS
+from minitf.io.tensorflow.lookup_ops import FILLERS, MAKERS
 from minitf.io.tensorflow.nodes import GraphNode, NodeOutput, read_node
 from minitf.io.tensorflow.table import NEVER_COMPILED
 
 # Waiting for one of these, or for anything after one, can change what a run does.
 _DECISIVE = {*FRAMES, *CALLS, *FILLERS, "Assert", "CheckNumerics", "Print"}
+# An output of these may be dead, a list or a table, or stand for an array that changes in place.
+_NOT_ONLY_TENSORS = {*SWITCHES, *CALLS, *LISTS, *ARRAYS, *MAKERS}
 
 
 class _Body(NamedTuple):
@@ -85,7 +88,8 @@ class Linker:
         for name, node in scope.nodes.items():
             is_local = node.op == "Placeholder" and scope is not self._main
             if not is_local and (value := self._given(name, node)) is not None:
-                made.append(Node(name, node.op, [], [name], functools.partial(_giver, value)))
+                bind = functools.partial(_giver, value)
+                made.append(Node(name, node.op, [], [name], bind, gives_tensors=False))
             elif node.op != "Placeholder" and (node.op != "Const" or name in scope.conditional):
                 made.append(self._node(name, node, scope))
         self.every_node += made
@@ -112,6 +116,7 @@ class Linker:
         may_compile = all(body.schedule.may_compile for body in bodies.values())
         may_compile &= node.op not in NEVER_COMPILED
         made = Node(name, node.op, reads, writes, bind, after, may_compile)
+        made.gives_tensors = node.op not in _NOT_ONLY_TENSORS
         if name not in scope.conditional:
             made.run = node.run  # it has been bound once already
         return made
