@@ -25,7 +25,7 @@ def to_array(value: Any, name: str, op: str, dtype: str | None, numbers_as: str)
     """
     try:
         if type(value) is np.ndarray and dtype and value.dtype is _NUMERIC.get(dtype):
-            return aligned_copy(value, value.dtype)  # there is nothing to check
+            return aligned_copy(value, _NUMERIC[dtype])  # there is nothing to check
         array = _gather(value, name, op)
         dtype = dtype or _infer_dtype(value, array, numbers_as)
         if array.size and (array.dtype.kind == "O") != (dtype == "string"):

@@ -89,6 +89,18 @@ def test_programs_for_other_shapes_hold_no_more_weights(build):
     assert sorted(held[0].values()) == [table.size, w.size]
 
 
+@pytest.mark.parametrize("shape", [(1, 1), (500, 1)], ids=["broadcast", "narrow"])
+def test_packing_does_not_swell_a_constant(build, shape):
+    w = noise(2, 2, *shape).broadcast_to([2, 2, 500, 500 // shape[0]])
+
+    def f(x):
+        return [tf.conv2d(x, w, 1, "same"), x @ w[0, 0]]
+
+    x = noise(1, 2, 2, 500)
+    check(build, f, x)
+    assert max(b.size for b in lowered(f, x).buffers if b.constant is not None) <= w.storage.size
+
+
 def test_only_the_same_bits_are_shared():
     zeros, other = np.zeros(4 * SAMPLES), np.zeros(4 * SAMPLES)
     other[1] = -0.0  # which no sample sees

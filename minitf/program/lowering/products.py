@@ -20,6 +20,7 @@ from minitf.core.dtypes import FLOATS
 from minitf.ops.shape.slicing import ranges_along
 from minitf.program.lowering.memory import Memory
 from minitf.program.lowering.plan import LoweredStep, Region
+from minitf.program.passes.folding import SMALL
 from minitf.program.program import Instruction
 
 PANEL_BYTES = 64  # TILE_BYTES in kernels/gemm.h
@@ -58,7 +59,7 @@ def lower_convolution(memory: Memory, instruction: Instruction) -> bool:
     (y,), attrs, window = instruction.outputs, instruction.attrs, instruction.attrs["window"]
     x, filters, *terms = [memory.regions[x] for x in instruction.inputs]
     padded = backends.compiled.padded_window(window)
-    if attrs["depthwise"] or filters.buffer.constant is None or not padded or y.dtype not in FLOATS:
+    if attrs["depthwise"] or not _may_pack_once(filters) or not padded or y.dtype not in FLOATS:
         return False
     then = (memory.contiguous(terms[0]), attrs["low"], attrs["high"]) if terms else None
     if backends.compiled.is_pointwise(window):
@@ -107,13 +108,21 @@ def _panels_for(memory: Memory, a: Region, b: Region, is_reused: bool = False) -
     rows = math.prod(a.shape[:-1]) if is_one_tall_matrix else a.shape[-2]
     if min(rows, columns) == 1 or any(b.strides[:-2]) or b.buffer.dtype not in FLOATS:
         return None
-    if b.buffer.constant is not None and rows < MANY_ROWS:
-        return _constant_panels(memory, Region(b.buffer, b.shape[-2:], b.strides[-2:], b.offset))
+    matrix = Region(b.buffer, b.shape[-2:], b.strides[-2:], b.offset)
+    if _may_pack_once(matrix) and rows < MANY_ROWS:
+        return _constant_panels(memory, matrix)
     width = PANEL_BYTES // b.buffer.itemsize
     if columns % width or not is_reused or len(b.shape) > 2:
         return None
     shape, strides = (columns // width, depth, width), (width * across, down, across)
     return memory.shared_copy(Region(b.buffer, shape, strides, b.offset))
+
+
+def _may_pack_once(b: Region) -> bool:
+    """Whether it is a constant, and not so narrow or so broadcast that panels would swell it."""
+    width, columns = PANEL_BYTES // b.buffer.itemsize, b.shape[-1]
+    packed_size = b.size // columns * math.ceil(columns / width) * width
+    return b.buffer.constant is not None and packed_size <= max(SMALL, 2 * b.buffer.size)
 
 
 def _constant_panels(memory: Memory, b: Region) -> Region:
