@@ -182,7 +182,7 @@ def no_export(instruction: Instruction, what: str = "") -> str:
     where, name = instruction.origin, instruction.primitive.name
     assert isinstance(where, LayerOrigin)
     # Neither a lambda nor the wrapper that `tf.primitive` makes has a name that would help.
-    is_named = where.op.isidentifier() and where.op not in ("op", name)
+    is_named = where.op.isidentifier() and where.op not in ("op", "__call__", name)
     within = f", which {where.op} uses," if is_named else ""
     line = where.filename and _line_of(where.filename, where.line)
     place = line or (where.layer and f"layer {where.layer!r}") or "the model"

@@ -10,7 +10,7 @@ from minitf.codegen.onnx.lowering import Held, Lowering, NoRule, Rule, natural
 from minitf.codegen.onnx.rules import arrays, elementwise, indexing, lookups, windows
 from minitf.codegen.onnx.rules.checks import CHECKS, guarded
 from minitf.codegen.onnx.rules.patterns import PATTERNS
-from minitf.codegen.onnx.sizes import BATCH, OpenProgram
+from minitf.codegen.onnx.sizes import OpenProgram, Size
 from minitf.codegen.trace_checks import label_of, no_export
 from minitf.program.program import Instruction
 
@@ -30,9 +30,8 @@ def build_graph(program: OpenProgram, weight_names: Mapping[int, str]) -> Graph:
     for x in g.program.arguments:
         graph.inputs.append(wire := Wire(graph, x.dtype))
         g.held[x] = Held(wire, natural(x))
-        if BATCH in x.shape and not graph.batch:
-            axis = x.shape.index(BATCH)
-            graph.batch = wire.op("Shape", dtype="int64", start=axis, end=axis + 1)
+        if not graph.batch and (axes := [a for a, n in enumerate(x.shape) if isinstance(n, Size)]):
+            graph.batch = wire.op("Shape", dtype="int64", start=axes[0], end=axes[0] + 1)
     for instruction in g.program.instructions:
         graph.label = label_of(instruction)
         try:
@@ -60,7 +59,7 @@ def _add(g: Lowering, instruction: Instruction) -> None:
     for y in instruction.outputs:
         found: Held | Wire | None
         if op != "concat" and any(0 in x.shape for x in inputs):  # a sum or product of nothing
-            found = g.graph.constant(op == "prod", y.dtype).op("Expand", y.shape)
+            found = g.graph.constant(op in ("prod", "det"), y.dtype).op("Expand", y.shape)
         else:
             matches = (pattern(g, y, *inputs, **attrs) for pattern in PATTERNS.get(op, []))
             found = next(filter(None, matches), None) or RULES[op](g, y, *inputs, **attrs)

@@ -30,7 +30,7 @@ def is_equivalent(guess: OpenProgram, traced: OpenProgram, batch: int) -> bool:
 
 def same_elements(a: Array, b: Array) -> bool:
     if a.dtype.hasobject:
-        return a.tolist() == b.tolist()
+        return np.array_equal(a, b)
     bits = f"u{a.itemsize}"  # which tell 0 from -0, and let NaN equal NaN
     is_same_memory = a.__array_interface__ == b.__array_interface__
     return is_same_memory or np.array_equal(a.view(bits), b.view(bits))
@@ -42,7 +42,7 @@ class _Formulas:
         self._numbers: dict[Hashable, int] = {}
         self._arrays: dict[Hashable, list[Array]] = {}
 
-    def of_program(self, open_program: OpenProgram) -> Any:
+    def of_program(self, open_program: OpenProgram) -> tuple[Any, ...]:
         """The inputs, the results and the checks."""
         program, constants = open_program
         found: dict[Value, int] = {x: -1 - i for i, x in enumerate(program.arguments)}

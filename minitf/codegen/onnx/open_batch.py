@@ -128,7 +128,7 @@ def _difference(a: Array, b: Array, distance: int) -> Array | None:
         return None
     if a.dtype == bool or not np.isfinite([a, b]).all():
         raise NeedsFixedBatch
-    return (b - a) / distance if a.dtype.kind == "f" else (b - a) // distance
+    return np.asarray((b - a) / distance if a.dtype.kind == "f" else (b - a) // distance)
 
 
 def _paired(xs: Any, ys: Any) -> Iterator[tuple[Any, Any]]:

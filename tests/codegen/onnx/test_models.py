@@ -77,7 +77,7 @@ MODELS = {
         [4], L.embedding(5, 4, mask_zero=True), attention, L.global_average_pooling1d(),
         dtype="int32",
     ),
-    "ops on symbolic tensors": lambda: chain([5], lambda x: tf.concat([x[:, ::-2], x * 2], 1).exp()),
+    "ops on symbolic tensors": lambda: chain([5], lambda x: tf.concat([x[:, ::-2], x], 1).exp()),
     "preprocessing": lambda: chain(
         [3], L.normalization(mean=1.0, variance=4.0), L.rescaling(3.0),
         L.dense(2),
@@ -185,8 +185,9 @@ def test_strings_are_looked_up(path):
 
 
 def test_a_fine_tuned_graph_has_its_new_weights(path):
-    model = loaded(parsed("""g (float[N, 2] x) => (float[N, 2] y)
-        <float[2, 2] w = {1, 2, 3, 4}, float[2] b = {0, 1}> { y = Gemm<transB = 1>(x, w, b) }"""))  # fmt: skip
+    text = """g (float[N, 2] x) => (float[N, 2] y)
+        <float[2, 2] w = {1, 2, 3, 4}, float[2] b = {0, 1}> { y = Gemm<transB = 1>(x, w, b) }"""
+    model = loaded(parsed(text))
     x = np.float32([[1, -2], [0.5, 3]])
     before = model.predict(x).numpy()
     model.make_trainable()

@@ -9,6 +9,7 @@ from minitf.codegen.loops.kernels import KERNELS
 from minitf.codegen.onnx.building import RULES
 from tests.codegen import test_ops as shared
 from tests.codegen.onnx.running import assert_exports, assert_same, run, session_of
+from tests.io.onnx.building import loaded, parsed
 from tests.ops.table import ALL_CASES
 
 
@@ -50,10 +51,17 @@ def test_special_floats(path):
             getattr(tf, name)(a, b) for name in [*shared.BINARY, "div", "mod", "pow", "atan2"]
         ]
         results += [x.cast("int32"), x.cast("int64"), x.cast("bool"), tf.floor_div(a[:10], b)]
+        pairs = tf.stack([a + 0 * b.is_nan(), b + 0 * a.is_nan()], 2)
+        results += [f(pairs, 2) for f in (tf.max, tf.min, tf.argmax, tf.argmin)]
         ordered = tf.tensor(np.sort(shared.SPECIAL))
         return results + [tf.searchsorted(ordered, x, side) for side in shared.SIDES]
 
     assert_exports(f, [shared.SPECIAL], path)
+
+
+def test_a_determinant_and_a_graphs_fourier_transform(path):
+    model = loaded(parsed("g (float[3, 4, 2] x) => (float[3, 4, 2] y) { y = DFT(x) }"))
+    assert_exports(lambda x: [model(x[0]), tf.linalg.det(x[0, :, :2])], [shared.X], path)
 
 
 def test_tiny_arguments_keep_their_precision(path):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -82,8 +83,8 @@ def reduction(op: str) -> Rule:
         order = g.order_of(x)
         wire, places = g.get(x, order), sorted(map(order.index, axes))
         wire = wire.cast("int32") if x.dtype == "bool" else wire
-        if op.startswith("Arg"):
-            wire = wire.op(op, axis=places[0], keepdims=keep_dims, dtype="int64")
+        if op.endswith(("Max", "Min")) and axes:
+            wire = _extreme(op, wire, places, keep_dims)
         elif op in ("ReduceSum", "ReduceProd") and x.dtype in INTEGERS:
             wire = _exact_reduction(op, wire, permuted(x.shape, order), places, keep_dims)
         elif axes:
@@ -92,6 +93,21 @@ def reduction(op: str) -> Rule:
         return Held(wire.cast(y.dtype), tuple(map(sorted(kept).index, kept)))
 
     return rule
+
+
+def _extreme(op: str, x: Wire, axes: list[int], keep_dims: bool) -> Wire:
+    """A maximum or a minimum, or its index. NaN wins, where onnxruntime may pass over it."""
+
+    def reduced(op: str, x: Wire) -> Wire:
+        if op.startswith("Arg"):
+            return x.op(op, axis=axes[0], keepdims=keep_dims, dtype="int64")
+        return x.op(op, axes, keepdims=keep_dims)
+
+    if x.dtype in INTEGERS:
+        return reduced(op, x)
+    is_nan = x.op("IsNaN", dtype="bool").cast("int32")
+    instead = reduced("ArgMax", is_nan) if op.startswith("Arg") else np.nan
+    return reduced("ReduceMax", is_nan).cast("bool").where(instead, reduced(op, x))
 
 
 def _exact_reduction(op: str, x: Wire, shape: Shape, axes: list[int], keep_dims: bool) -> Wire:
@@ -131,6 +147,13 @@ def _matmul(
     return matrices(a, transpose_a).op("MatMul", matrices(b, transpose_b))
 
 
+def _dft(g: Lowering, y: Value, x: Value) -> Wire:
+    """x is [..., samples, 2], for the real and imaginary parts."""
+    return (
+        g.get(x, shape=[math.prod(x.shape[:-2]), *x.shape[-2:]]).op("DFT", axis=1).reshape(y.shape)
+    )
+
+
 def _batch_norm(
     g: Lowering, y: Value, x: Value, mean: Value, gain: Value, offset: Value, axis: int
 ) -> Held:
@@ -159,5 +182,7 @@ RULES: dict[str, Rule] = {
     "cumsum": _scan(is_sum=True),
     "cumprod": _scan(is_sum=False),
     "matmul": _matmul,
+    "det": lambda g, y, x: g.get(x).op("Det"),
+    "dft": _dft,
     "batch_norm": _batch_norm,
 }

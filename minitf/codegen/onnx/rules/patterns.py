@@ -142,8 +142,8 @@ def _repeat(g: Lowering, y: Value, a: Value, shape: Any) -> Held | None:
                 return None
             order = g.order_of(x)
             wire, scales = g.get(x, order), np.where(np.equal(order, axis), times[0], 1)
-            if wire.node and wire.node.op == "Resize":  # along another axis
-                wire, scales = wire.node.inputs[0], scales * wire.node.inputs[2].parts[0]
+            if (earlier := wire.node) and earlier.op == "Resize":  # along another axis
+                wire, scales = earlier.inputs[0], scales * earlier.inputs[2].parts[0]
             how = {"coordinate_transformation_mode": "asymmetric", "nearest_mode": "floor"}
             return Held(wire.op("Resize", np.zeros(0), scales, **how), order)
     return None
