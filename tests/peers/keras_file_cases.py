@@ -114,9 +114,9 @@ def preprocessed(keras):
 
 
 def recurrent(keras):
-    L = keras.layers
-    both = L.Bidirectional(L.LSTM(3, return_sequences=True))
-    cells = [L.GRUCell(3, reset_after=True) for _ in range(2)]
+    L, gates = keras.layers, {"recurrent_activation": "sigmoid"}  # our defaults are not Keras's
+    both = L.Bidirectional(L.LSTM(3, return_sequences=True, **gates))
+    cells = [L.GRUCell(3, reset_after=True, **gates) for _ in range(2)]
     steps = L.TimeDistributed(L.Dense(3))
     return stack(keras, batch(4, 2), both, steps, L.RNN(cells))
 

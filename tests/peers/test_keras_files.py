@@ -15,6 +15,7 @@ FROM_RECIPES = ["separable_conv2d-1", "time_distributed-model", "shared", "neste
 APPLICATIONS = ["MobileNetV3Small"]  # any name in `keras.applications` will do
 MODELS = [*files.CASES, *FROM_RECIPES, *APPLICATIONS]
 ADAPTED = {"words", "tf_idf", "tf_idf-padded", "strings", "integers"}
+WITHOUT_WEIGHT_FILES = [*APPLICATIONS, "preprocessed"]
 WHOLE_MODELS = ("model.h5", "model.keras", "unzipped")
 CUSTOM = files.own_layers(tf) | {"doubled": files.doubled, "shifted": lambda x, by: x + by}
 CUSTOM["lambda"] = files.doubled  # Keras 2 does not save the function's name
@@ -34,7 +35,8 @@ def saved(request, tmp_path_factory):
         if package == "keras" and "legacy" in label:
             pytest.skip("Keras 3 has no legacy optimizers")
         assert "error" not in results[label], results[label]["error"]
-        assert "model.keras" in results[label]["files"]
+        if label != "preprocessed":  # whose `...` Keras 2 cannot put in such a file
+            assert "model.keras" in results[label]["files"]
         return root / label, results[label]
 
     return case
@@ -66,7 +68,7 @@ def test_a_whole_model(saved, label):
     assert_agrees(tf.load_model(folder / "again", CUSTOM), result)
 
 
-@pytest.mark.parametrize("label", [label for label in MODELS if label not in APPLICATIONS])
+@pytest.mark.parametrize("label", [label for label in MODELS if label not in WITHOUT_WEIGHT_FILES])
 def test_weights_into_a_built_model(saved, label):
     folder, result = saved(label)
     if label in ("many", "frozen", "transformer", "recurrent", "own", "branches", "subclass"):

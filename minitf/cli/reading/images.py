@@ -73,7 +73,7 @@ def _standardized(pixels: Array, options: argparse.Namespace) -> Array:
         raise UsageError(
             f"--mean and --std need one number, or one for each of {channels} channels"
         )
-    return (pixels - np.array(mean)) / np.array(std)
+    return np.asarray((pixels - np.array(mean)) / np.array(std))
 
 
 def _is_channels_first(spec: TensorSpec) -> bool:

@@ -18,7 +18,7 @@ from minitf.core.tensor import Tensor
 from minitf.io.files import limits
 
 try:
-    import h5py
+    import h5py  # type: ignore[import-untyped, import-not-found, unused-ignore]
 except ImportError as error:
     raise ImportError(
         f"reading Keras files needs h5py ({error}): "

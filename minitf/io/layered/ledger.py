@@ -59,6 +59,7 @@ class Placeholders:
     def __init__(self, tensors: Mapping[str, Tensor]) -> None:
         self.tensors = tensors
         self.models: list[str] = []  # the names of those being assembled, outermost first
+        self._alike = {(tensor.shape, tensor.dtype): tensor for tensor in tensors.values()}
         self.allowance = sum(tensor.size for tensor in tensors.values())
 
     def take(self, name: str, shape: Shape, dtype: str) -> Tensor:
@@ -68,7 +69,8 @@ class Placeholders:
         value = self.tensors.get(name)
         if value is not None and (value.shape, value.dtype) == (shape, dtype):
             return value
-        return zeros(shape, dtype)
+        alike = self._alike.get((shape, dtype))  # any will do, and takes no more memory
+        return zeros(shape, dtype) if alike is None else alike
 
 
 def write_ledger(

@@ -1,5 +1,6 @@
 """Keras files: where their weights go, what stands in for their code, and what is refused."""
 
+import json
 import pickle
 import sys
 
@@ -110,6 +111,21 @@ def test_an_adapted_vocabulary(tmp_path, newline):
     assert model.predict([["cat naïve cat dog"]]).array() == [[1, 2, 6]]
     with pytest.raises(ValueError, match="3 tokens, but its vocabulary has 4 lines"):
         tf.load_model(write_keras(tmp_path / "m.keras", config, arrays, {name: text + "\nx"}))
+
+
+def test_keras_2_lists_the_idf_among_the_weights(tmp_path):
+    settings = {"output_mode": "tf_idf", "vocabulary": ["a", "b"], "idf_weights": [1.0, 3.0]}
+    config = stack(record("TextVectorization", "t", **settings), shape=(1,), dtype="string")
+    idf = np.array([2, 1, 3], "float32")
+    (tmp_path / "w.bin").write_bytes(idf.tobytes())
+    group = {
+        "paths": ["w.bin"],
+        "weights": [{"name": "Variable", "shape": [3], "dtype": "float32"}],
+    }
+    converted = {"modelTopology": config, "weightsManifest": [group]}
+    (tmp_path / "model.json").write_text(json.dumps(converted))
+    for path in (tmp_path, write_h5(tmp_path / "m.h5", config, {"t": {"Variable:0": idf}})):
+        assert tf.load_model(path).predict([["b b c"]]).array() == [[2, 0, 6]]
 
 
 def bytecode(code):
