@@ -13,6 +13,7 @@ from minitf.codegen.onnx import file, open_batch
 from tests.codegen.onnx.running import assert_same, ops_in, run, session_of
 from tests.codegen.running import arrays_of, assert_close, run_c
 from tests.io.onnx.building import loaded, parsed
+from tests.io.test_graph_lists import by_id
 
 L = tf.layers
 
@@ -182,6 +183,12 @@ def test_strings_are_looked_up(path):
     hashed = L.string_lookup(vocabulary=words, num_oov_indices=2, name="colour")
     with pytest.raises(ValueError, match="no export for a lookup that hashes unknown tokens"):
         tf.export(chain([1], hashed, dtype="string"), [[""]], path)
+
+
+def test_a_graphs_hash_table(path):
+    tf.export(by_id(7), ["a"], path)
+    (found,) = run(session_of(path), [np.array(["b", "?", "a"], object)])
+    assert found.tolist() == [6, -1, 5]
 
 
 def test_a_fine_tuned_graph_has_its_new_weights(path):
