@@ -21,7 +21,6 @@ from typing import Any
 
 import numpy as np
 import onnxruntime
-from numpy._core._multiarray_umath import __cpu_features__ as cpu_features
 from onnx import TensorProto, helper, numpy_helper
 
 import minitf as tf
@@ -41,7 +40,7 @@ def mlp() -> Any:
 
 
 def cnn() -> Any:
-    layers = [tf.input([28, 28, 1])]
+    layers: list[Any] = [tf.input([28, 28, 1])]
     for filters in (16, 32):
         layers += [L.conv2d(filters, 3, padding="same"), L.max_pooling2d(2), L.relu()]
     layers += [L.flatten(), L.dense(128, activation="relu"), L.dense(10, activation="softmax")]
@@ -57,7 +56,7 @@ ROWS = [  # with the most that our time may be, over onnxruntime's
 
 def as_onnx(model: Any, x: np.ndarray) -> bytes:
     """The network as one would write it for ONNX, with channels first and no transposes."""
-    nodes, weights = [], []
+    nodes, weights = list[Any](), list[Any]()
 
     def add(op: str, *arrays: np.ndarray, **attributes: Any) -> None:
         names = [f"w{len(weights) + i}" for i in range(len(arrays))]
@@ -139,6 +138,12 @@ def seconds(model: Any, compiler: list[str], turns: int, clock: Callable[[], flo
     return least
 
 
+def has_avx2(compiler: str) -> bool:
+    command = [compiler, "-march=native", "-dM", "-E", "-x", "c", "-"]
+    macros = subprocess.run(command, input="", capture_output=True, text=True, check=False).stdout
+    return "__AVX2__" in macros and "__FMA__" in macros
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description="Time exported C beside onnxruntime.")
     parser.add_argument("--compiler", default="gcc")
@@ -151,7 +156,7 @@ def main() -> None:
     title = f"microseconds, {options.compiler} -O2"
     markdown.heading([title, "exported C", "onnxruntime", "ratio", "target"])
     for name, make, flags, target in ROWS:
-        if flags == AVX2 and not (cpu_features.get("AVX2") and cpu_features.get("FMA3")):
+        if flags == AVX2 and not has_avx2(options.compiler):
             markdown.row([name, "no AVX2 here", "", "", str(target)])
             continue
         ours, theirs = seconds(make(), [options.compiler, *flags], options.turns, clock)

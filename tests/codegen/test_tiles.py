@@ -63,7 +63,7 @@ CASES = {  # with the shape of the input, and how many functions it comes to
     ),
     "average": (lambda x: tf.avg_pool(x, 3, 2, "same"), (1, 5, 8, 10), 1),
     "1-D": (lambda x: tf.conv1d(x, normal(4, 5, 20), 1, "same"), (1, 11, 5), 1),
-    "3-D": (lambda x: tf.conv3d(x, normal(2, 3, 2, 2, 9), 1, "same"), (1, 3, 5, 2, 2), 2),
+    "3-D": (lambda x: tf.conv3d(x, normal(2, 3, 2, 5, 9), 1, "same"), (1, 3, 5, 2, 5), 1),
     "channels first": (channels_first, (1, 5, 4, 6), 3),
     "residual": (residual, (1, 3, 5, 8), 3),
 }

@@ -81,24 +81,22 @@ class _Rolling:
         links = self._links(start + length, length)
         if links is None or self._first_states(start, length, links) is None:
             return 1
-        turns = 1
-        while self._links(turn := start + turns * length, length) == links:
-            # This turn writes over what the one before it made, so nothing later may need that.
-            before = zip(self._calls[turn - length : turn], links)
-            made = [call.pointers[0].buffer for call, link in before if link[0].maker is not None]
-            if any(self._last_use[buffer] >= turn + length for buffer in made):
-                break
+        turns = 2
+        while self._links(start + turns * length, length) == links:
             turns += 1
         return turns
 
     def _links(self, turn: int, length: int) -> list[list[_Link]] | None:
-        """For each argument of each call in the turn that starts there."""
+        """For each argument of each call in the turn that starts there, if it can be one."""
         if turn + length > len(self._calls):
             return None
         links: list[list[_Link]] = []
         for at in range(turn, turn + length):
             old, new = self._calls[at - length], self._calls[at]
-            if old.function != new.function:
+            # This turn writes over what the one before it made, so nothing later may need that.
+            made = old.pointers[0].buffer
+            is_lost = made is not new.pointers[0].buffer and self._last_use[made] >= turn + length
+            if is_lost or old.function != new.function:
                 return None
             links.append([])
             for before, x in zip(old.pointers, new.pointers):

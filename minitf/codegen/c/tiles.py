@@ -105,7 +105,7 @@ class _Tiles:
     def _convolve(self, corner: Index, window: Window) -> None:
         code, product = self.code, self.product
         stride = product.x.strides[-1]
-        with code.loops("uvw", window.size) as tap:
+        with self._taps(window) as tap:
             pixel = [
                 code.let(name, "index", linear([(start, step), (t, dilation)], -before))
                 for name, start, t, step, dilation, before in zip(
@@ -121,6 +121,20 @@ class _Tiles:
                 places = [linear([(channel, stride)]) for channel in channels]
                 inputs = [[f"pixel{r}[{bare(at)}]" for at in places] for r in range(len(self.rows))]
                 self._add_products("sum", inputs, tap, k)
+
+    @contextlib.contextmanager
+    def _taps(self, window: Window) -> Iterator[Index]:
+        """With padding, each row has a pointer. One loop for all axes leaves registers for them."""
+        code, sizes = self.code, window.size
+        if self.product.is_depthwise or not is_padded(window) or len(sizes) == 1 or 1 in sizes:
+            with code.loops("uvw", sizes) as tap:
+                yield tap
+            return
+        with code.block(code.loop_heading("tap", math.prod(sizes))):
+            yield [
+                code.let(name, "index", f"tap / {stride} % {size}".replace(" / 1 ", " "))
+                for name, size, stride in zip("uvw", sizes, contiguous_strides(sizes))
+            ]
 
     def _pixel(self, batch: str, pixel: Index, row: Shape, window: Window) -> str:
         """The channels that one row of the tile reads at this tap, or zeros if that is padding."""
