@@ -35,6 +35,14 @@ def swapping(x):
     return a, b
 
 
+def running_total(x):
+    state = total = x[:, 0]
+    for t in range(x.shape[1]):
+        state = (state @ W + x[:, t]).tanh()
+        total = total + state
+    return total
+
+
 ROLLED = {
     "simple": lambda: plain(L.simple_rnn(4)),
     "lstm": lambda: plain(L.lstm(4, return_sequences=True), L.dense(2)),
@@ -45,6 +53,7 @@ ROLLED = {
     ),
     "two states that swap": lambda: swapping,
     "a step that meets a fixed place": by_hand(lambda x, t, s: s[-1] @ W * x[:, t] / 4 + x[:, -1]),
+    "a running total": lambda: running_total,
     "a check in each step": by_hand(
         lambda x, t, s: (tf.gather(W, s[-1].argmax(1) % 3) + x[:, t]).tanh(), tf.stack
     ),

@@ -22,6 +22,9 @@ def fuse(program: LoopProgram) -> list[Operation]:
     waiting: dict[Buffer, Operation] = {}  # results that are read just once, and could be merged
     merged = set()
     for operation in operations:
+        if operation.op in ("matmul", "convolve"):
+            # A chain that ran on from one step of a loop to the next would make the steps unalike.
+            waiting.clear()
         for i, x in enumerate(operation.inputs):
             if isinstance(x, Region) and (maker := waiting.get(x.buffer)) and is_whole(x):
                 operation.inputs[i] = maker
