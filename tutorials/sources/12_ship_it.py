@@ -313,7 +313,8 @@ if solved("12.3"):
 # ## To C
 #
 # A microcontroller may have no Python, and only a few thousand bytes of working memory, or RAM. End
-# the file's name in `.c`, and the same list of ops comes out as C.
+# the file's name in `.c`, and the same list of ops comes out as C. Neighbouring ops share one
+# function there, so what passes between them needs no memory.
 
 # %%
 tf.export(shipped, one_image, folder / "digits.c")
