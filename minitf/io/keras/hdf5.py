@@ -8,14 +8,16 @@ from __future__ import annotations
 
 import dataclasses
 import math
+import struct
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 
 from minitf.core.convert import from_array
 from minitf.core.tensor import Tensor
 from minitf.io.files import limits
+from minitf.io.keras.strings import claimed_lengths
 
 try:
     import h5py  # type: ignore[import-untyped, import-not-found, unused-ignore]
@@ -30,6 +32,7 @@ _ATTRIBUTES = (
     "keras_version", "backend", "model_config", "training_config", "layer_names", "weight_names",
     "name",
 )  # fmt: skip
+_TOO_MUCH = "over MAX_ZIP_RATIO times the file's size, or over MAX_WEIGHT_BYTES: see tf.io.limits"
 
 
 @dataclasses.dataclass(eq=False)
@@ -58,8 +61,15 @@ def read_hdf5(paths: list[Path], room: int) -> Group:
         with path.open("rb") as file:
             try:
                 with h5py.File(file, "r") as opened:
-                    reader.read(opened, root)
-            except (OSError, KeyError, RuntimeError) as error:
+                    reader.read(file, opened, root)
+            except (
+                OSError,
+                LookupError,
+                RuntimeError,
+                TypeError,
+                OverflowError,
+                struct.error,
+            ) as error:
                 raise ValueError(f"the HDF5 file is damaged or cut short: {error}") from None
     return root
 
@@ -68,8 +78,8 @@ class _Reader:
     def __init__(self, room: int) -> None:
         self.room, self.count = room, 0
 
-    def read(self, theirs: Any, ours: Group, depth: int = 0) -> None:
-        ours.texts |= _texts(theirs.attrs)
+    def read(self, file: BinaryIO, theirs: Any, ours: Group, depth: int = 0) -> None:
+        ours.texts |= self._texts(file, theirs)
         for name in theirs:
             self.count += 1
             if self.count > limits.MAX_GRAPH_NODES or depth > limits.MAX_JSON_DEPTH:
@@ -81,9 +91,33 @@ class _Reader:
             for step in steps[: limits.MAX_RANK]:
                 parent = parent.groups.setdefault(step, Group())
             if isinstance(item, h5py.Group):
-                self.read(item, parent.groups.setdefault(last, Group()), depth + len(steps) + 1)
+                inner = parent.groups.setdefault(last, Group())
+                self.read(file, item, inner, depth + len(steps) + 1)
             elif isinstance(item, h5py.Dataset):
                 parent.tensors[last] = self._tensor(item)
+
+    def _texts(self, file: BinaryIO, group: Any) -> dict[str, list[str]]:
+        """Keras splits a long list of names into `layer_names0`, `layer_names1` and so on."""
+        texts: dict[str, list[str]] = {}
+        names = [name for name in group.attrs if name.rstrip("0123456789") in _ATTRIBUTES]
+        is_plain = names and _has_plain_addresses(group.file)
+        claimed = claimed_lengths(file, h5py.h5o.get_info(group.id).addr) if is_plain else {}
+        for name in sorted(names, key=lambda name: (len(name), name)):
+            attribute = group.attrs.get_id(name)
+            count = math.prod(attribute.shape or ())
+            if attribute.dtype.kind == "S" or not count:
+                self.room -= count * attribute.dtype.itemsize
+            elif h5py.check_string_dtype(attribute.dtype):  # none can be longer than the file
+                self.room -= claimed.get(name, count * group.file.id.get_filesize())
+            else:
+                raise ValueError(f"the attribute {name!r} is not text, so Keras did not write it")
+            if self.room < 0:
+                raise ValueError(f"with the attribute {name!r}, its contents take {_TOO_MUCH}")
+            texts.setdefault(name.rstrip("0123456789"), []).extend(
+                item.decode() if isinstance(item, bytes) else str(item)
+                for item in np.asarray(group.attrs[name], object).ravel()
+            )
+        return texts
 
     def _tensor(self, dataset: Any) -> Tensor:
         _require_self_contained(dataset)
@@ -92,16 +126,18 @@ class _Reader:
         chunk = math.prod(dataset.chunks or [0]) * dataset.dtype.itemsize  # unpacked whole
         self.room -= max(size, chunk)
         if self.room < 0:
-            raise ValueError(
-                f"with {dataset.name!r} of shape {shape}, its arrays take over MAX_ZIP_RATIO times "
-                "the file's size, or over MAX_WEIGHT_BYTES: see tf.io.limits"
-            )
+            raise ValueError(f"with {dataset.name!r} of shape {shape}, its arrays take {_TOO_MUCH}")
         if size and not dataset.id.get_storage_size():
             raise ValueError(f"the values of {dataset.name!r} were never written")
         values = np.asarray(dataset[()])
         if values.dtype.kind == "V":  # a bfloat16 is the upper half of a float32
             values = (values.view("<u2").astype(np.uint32) << 16).view(np.float32)
         return from_array(np.asarray(values, dtype))
+
+
+def _has_plain_addresses(opened: Any) -> bool:
+    """Whether they have 8 bytes and count from the start of the file, as in Keras's files."""
+    return not opened.userblock_size and opened.id.get_create_plist().get_sizes() == (8, 8)
 
 
 def _require_self_contained(dataset: Any) -> None:
@@ -121,15 +157,3 @@ def _our_dtype(dataset: Any) -> np.dtype[Any]:
     if kind in "iu":
         return np.dtype(np.int32 if np.can_cast(dataset.dtype, np.int32) else np.int64)
     return np.dtype(bool if kind == "b" else np.float64 if size > 4 else np.float32)
-
-
-def _texts(attributes: Any) -> dict[str, list[str]]:
-    """Keras splits a long list of names into `layer_names0`, `layer_names1` and so on."""
-    texts: dict[str, list[str]] = {}
-    for name in sorted(attributes, key=lambda name: (len(name), name)):
-        if (stem := name.rstrip("0123456789")) in _ATTRIBUTES:
-            items = np.asarray(attributes[name], object).ravel()
-            texts.setdefault(stem, []).extend(
-                item.decode() if isinstance(item, bytes) else str(item) for item in items
-            )
-    return texts

@@ -6,6 +6,7 @@ trusted than places, wherever they agree with the model's.
 
 from __future__ import annotations
 
+import collections
 import re
 
 from minitf.core.tensor import Tensor
@@ -50,6 +51,41 @@ def placed_from_lists(model: Network, root: Group, is_keras3: bool) -> Placed:
             variables = sorted(variables_of(part, is_keras3), key=lambda v: not v.trainable)
             placed |= _paired(part, variables, its)
     return placed
+
+
+def require_sure_order(model: Network, placed: Placed) -> None:
+    """No list says what was frozen. So where the layers of a nested model could take one another's
+    weights, their names must bear the order out: the same names, or numbered in the same order.
+    """
+    for nested in layers_of(model):
+        rivals = collections.defaultdict(list)
+        for leaf in dict.fromkeys(leaves_of(nested)):
+            for v in leaf.weights:
+                rivals[_by_kind(v.name)[0], v.shape].append((leaf.name, placed[v][0]))
+        for pairs in rivals.values():
+            if len(dict(pairs)) > 1 and not _are_named_alike(pairs):
+                raise ValueError(
+                    f"in {nested.name!r}, the layers {listed(dict(pairs), 4)} could each take any "
+                    f"of {listed((saved for _, saved in pairs), 4)}, whose order depends on what "
+                    "was frozen. Give the layers the names that the file has"
+                )
+
+
+def _are_named_alike(pairs: list[tuple[str, str]]) -> bool:
+    """Each pair has the name of a layer, and that of a saved weight which it would take."""
+    numbers = collections.defaultdict(set)
+    for ours, saved in pairs:
+        *scopes, _ = saved.split("/")
+        stem = unnumbered(ours)
+        if not (alike := [x for x in ("/".join(scopes), *scopes) if unnumbered(x) == stem]):
+            return False
+        numbers[stem].add((_numbers(ours), _numbers(alike[0])))
+    orders = [[theirs for _, theirs in sorted(each)] for each in numbers.values()]
+    return all(order == sorted(set(order)) for order in orders)
+
+
+def _numbers(name: str) -> tuple[int, ...]:
+    return tuple(map(int, re.findall(r"_(\d{1,9})", name)))
 
 
 def _at(root: Group, name: str) -> Group:

@@ -8,7 +8,7 @@ from typing import Any
 
 from minitf.io.files.documents import blaming
 from minitf.io.files.sources import FileSource
-from minitf.io.keras.lists import placed_from_lists
+from minitf.io.keras.lists import placed_from_lists, require_sure_order
 from minitf.io.keras.optimizer_state import optimizer_record, restore_optimizer
 from minitf.io.keras.order import variables_of
 from minitf.io.keras.reading import KerasFile, read_keras
@@ -66,6 +66,8 @@ def load_keras_weights(model: Network, source: FileSource) -> None:
 def _assign(model: Network, file: KerasFile, class_names: Mapping[Layer, str]) -> None:
     if file.has_lists:
         placed = placed_from_lists(model, file.weights, file.is_keras3)
+        if not class_names:  # the file did not make this model, so other layers may be frozen
+            require_sure_order(model, placed)
     else:
         placed = placed_from_tree(model, file.weights, class_names)
     model.set_weights([fitted(*placed[v], v.shape, v.dtype) for v in model.weights])
@@ -76,11 +78,11 @@ def _compile(model: Model, file: KerasFile, custom: Mapping[str, Any]) -> None:
     config = topology.get("training_config") or topology["model_config"].get("compile_config")
     if isinstance(config, dict) and "optimizer" in config:
         config["optimizer"] = optimizer_record(config["optimizer"])
-    restore_training(model, {"modelTopology": topology}, [], {}, custom)
-    if model.optimizer is not None:
+
+    def restore(optimizer: Any) -> None:
         settings = (config.get("optimizer_config") or config["optimizer"])["config"]
         variables = [v for v in variables_of(model, file.is_keras3) if v.trainable]
         is_legacy = "use_ema" not in settings  # which came with the optimizers of Keras 2.11
-        restore_optimizer(
-            model.optimizer, variables, file.optimizer_state, file.is_keras3, is_legacy
-        )
+        restore_optimizer(optimizer, variables, file.optimizer_state, file.is_keras3, is_legacy)
+
+    restore_training(model, {"modelTopology": topology}, [], {}, custom, restore)

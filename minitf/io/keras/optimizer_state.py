@@ -21,6 +21,10 @@ _DEFAULTS: dict[str, dict[str, Any]] = {
     "Adadelta": {"rho": 0.95},
 }  # fmt: skip
 _STEPS_TO_NOTHING = 100_000  # after which a product of momenta is as good as 0
+_MISFIT = (
+    "the optimizer's state does not fit the trainable weights, as when a layer was frozen after "
+    "training"
+)
 
 
 def optimizer_record(given: Any) -> Any:
@@ -38,11 +42,16 @@ def restore_optimizer(
     is_keras3: bool,
     is_legacy: bool,
 ) -> None:
-    """If the state does not fit, as when a layer was frozen after training, start afresh."""
-    is_ours = type(optimizer).__module__.startswith("minitf.")
-    if not is_ours or not saved or saved[0].shape or saved[0].dtype in FLOATS:
+    """Raises if the state does not fit, since a fresh optimizer would take other steps."""
+    if not saved:
         return
     count, rest = saved[0], saved[1:]
+    if count.shape or count.dtype in FLOATS or not 0 <= (steps := int(count.item())) < 2**31:
+        raise ValueError("the optimizer's state does not begin with a count of steps")
+    if not steps:
+        return
+    if not type(optimizer).__module__.startswith("minitf."):
+        raise ValueError(f"Keras's state cannot be put into a {type(optimizer).__name__}")
     if is_keras3 and optimizer.schedule is None:
         rest = rest[1:]  # the learning rate, which the settings also have
     slots = [name for name in optimizer.slots if name != STEPS]
@@ -53,14 +62,12 @@ def restore_optimizer(
     if PRODUCT in slots and len(rest) == len(kept) * n + 1:  # which only some versions save
         rest.pop(0 if is_legacy else -1)
     if kept and len(rest) != len(kept) * n:
-        return
+        raise ValueError(_MISFIT)
     is_slot_by_slot = is_legacy or isinstance(optimizer, train.RMSPropOptimizer)
     for i, name in enumerate(kept):
         state[name] = rest[i * n : (i + 1) * n] if is_slot_by_slot else rest[i :: len(kept)]
         if [x.shape for x in state[name]] != [variable.shape for variable in variables]:
-            return
-    if not 0 <= (steps := int(count.item())) < 2**31:
-        return
+            raise ValueError(_MISFIT)
     if isinstance(optimizer, train.NadamOptimizer):
         momenta = optimizer._momentum(from_array(np.arange(1.0, min(steps, _STEPS_TO_NOTHING) + 1)))
         state[PRODUCT] = [momenta.prod()] * n

@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 import dataclasses
 import random
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from minitf.core.tensor import Tensor
@@ -47,6 +47,7 @@ def restore_training(
     state: list[tuple[str, Tensor]],
     owners: Mapping[str, Variable],
     custom: Mapping[str, Any],
+    restore_optimizer: Callable[[Any], None] | None = None,  # for state in another form
 ) -> None:
     """Compile as the file says. If we cannot, `fit` will say why, and the model still predicts."""
     try:
@@ -55,6 +56,8 @@ def restore_training(
         if state:
             arguments["optimizer"].set_weights(state)
             arguments["optimizer"]._state.bind(owners)
+        if restore_optimizer:
+            restore_optimizer(arguments["optimizer"])
         if (stream := document.get(STREAM_KEY)) is not None:
             words = tuple(expect(stream, list, repr(STREAM_KEY)))
             random.Random().setstate((random.Random.VERSION, words, None))  # which checks them

@@ -2,6 +2,7 @@
 
 import json
 import pickle
+import struct
 import sys
 
 import numpy as np
@@ -76,6 +77,61 @@ def test_weights_load_all_or_not_at_all(tmp_path, second, cause):
     with pytest.raises(ValueError, match=f"unchanged.*{cause}"):
         model.load_weights(path)
     assert_gives(model, before)
+
+
+@pytest.mark.parametrize(
+    ("names", "frozen", "fits"),
+    [
+        (["dense_9", "dense_10"], False, True),
+        (["dense_9", "dense_10"], True, False),
+        (["dense_10", "dense_9"], True, True),
+        (["dense_10", "dense_9"], False, False),
+        (["b", "a"], False, False),
+    ],
+)
+def test_other_names_must_bear_out_a_nested_order(tmp_path, names, frozen, fits):
+    kernels = {"dense_9": kernel(1), "dense_10": kernel(2), "a": kernel(1), "b": kernel(2)}
+    lists = {"inner": {f"{name}/kernel:0": kernels[name] for name in names}}
+    path = write_h5(tmp_path / "m.h5", None, lists)
+    layers = [tf.layers.dense(2, use_bias=False, name=f"dense_{n}") for n in (1, 2)]
+    model = tf.sequential([tf.input([2]), tf.sequential([tf.input([2]), *layers])])
+    layers[0].trainable = not frozen
+    if fits:
+        model.load_weights(path)
+        assert_gives(model, X @ kernel(1) @ kernel(2))
+    else:
+        with pytest.raises(ValueError, match=r"unchanged.*what was frozen"):
+            model.load_weights(path)
+
+
+@pytest.mark.parametrize("frozen", [False, True])
+def test_an_optimizer_resumes_or_is_left_out(tmp_path, frozen):
+    lists = {"a": {"a/kernel:0": kernel(1)}, "b": {"b/kernel:0": kernel(2)}}
+    path = write_h5(tmp_path / "m.h5", stack(dense("a", trainable=not frozen), dense("b")), lists)
+    with h5py.File(path, "a") as file:
+        optimizer = record("Adam", "Adam", learning_rate=0.1)
+        file.attrs["training_config"] = json.dumps({"loss": "mse", "optimizer_config": optimizer})
+        state = {"iter": 7} | {name: kernel(3) for name in ("m_a", "m_b", "v_a", "v_b")}
+        (group := file.create_group("optimizer_weights")).update(state)
+        group.attrs["weight_names"] = list(state)
+    assert_gives(model := tf.load_model(path), X @ kernel(1) @ kernel(2))
+    if frozen:
+        assert model.optimizer is None
+        assert "does not fit the trainable weights" in model.why_not_compiled
+    else:
+        assert model.optimizer.iterations == 7
+
+
+@pytest.mark.parametrize(("count", "length"), [(1000, 100_000), (1, 2**28)])
+def test_an_attribute_cannot_ask_for_much_memory(tmp_path, count, length):
+    with h5py.File(path := tmp_path / "m.h5", "w") as file:
+        file.attrs["layer_names"] = ["x" * 100_000] + ["y"] * 999
+    data = bytearray(path.read_bytes())
+    at = data.index(struct.pack("<IQ", 100_000, data.rindex(b"GCOL", 0, data.index(b"xxxx"))))
+    data[at : at + 16 * count] = (struct.pack("<I", length) + data[at + 4 : at + 16]) * count
+    path.write_bytes(data)
+    with pytest.raises(ValueError, match=r"'layer_names'.*MAX_ZIP_RATIO"):
+        tf.load_model(path)
 
 
 def test_weights_alone_are_no_model(tmp_path):
