@@ -252,3 +252,17 @@ def test_damage_gives_only_clear_errors(parts, monkeypatch):
             with contextlib.suppress(TypeError, ValueError, IndexError):
                 model([[1, 2], 2])
     assert 50 < refused < 150
+
+
+def test_statistics_that_are_arguments_do_not_learn():
+    names = ["scale", "offset", "mean", "variance"]
+    norm = node("norm", "FusedBatchNormV3", *"abcde", is_training=False)
+    call = node("call", "PartitionedCall", *"vwxyz", f=func("inner"), Tout=FLOATS)
+    functions = [
+        function("inner", [*"abcde"], [norm], ["norm:y:0"]),
+        function("outer", [*"vwxyz"], [call], ["call:output:0"]),
+    ]
+    branches = {"then_branch": func("outer"), "else_branch": func("outer")}
+    nodes = [X, N, *constants(*names), node("y", "If", "n", "x", *names, Tout=FLOATS, **branches)]
+    model = graph(nodes, dict.fromkeys(names, W), functions)
+    assert [variable.name for variable in model.make_trainable()] == ["scale", "offset"]

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+import functools
+from collections.abc import Mapping
 from typing import Any
 
 from minitf.core.errors import describe
@@ -13,7 +14,7 @@ from minitf.io.tensorflow.frames import without_copied_constants
 from minitf.io.tensorflow.initializer import INITIALIZER_OPS, Tables
 from minitf.io.tensorflow.library import Library
 from minitf.io.tensorflow.linking import Linker
-from minitf.io.tensorflow.nodes import Faults, GraphNode
+from minitf.io.tensorflow.nodes import Faults
 from minitf.io.tensorflow.number_types import widen
 from minitf.io.tensorflow.signature import read_signature
 
@@ -45,9 +46,7 @@ def read_graph(document: Mapping[str, Any], weights: Mapping[str, Tensor]) -> Gr
         is_input = info.source in library.main and library.main[info.source].op == "Placeholder"
         if not (is_input or info.source in producers or info.source in constants):
             raise ValueError(f"the output {info.name!r} is inside a loop")
-    scopes = [library.main, *(function.nodes for function in library.functions.values())]
-    statistics = {name for nodes in scopes for name in _statistics(nodes)}
-    return Graph(producers, constants, inputs, outputs, library.op_counts(), statistics)
+    return Graph(producers, constants, inputs, outputs, library.op_counts(), _statistics(library))
 
 
 def _constants(library: Library, weights: Mapping[str, Tensor]) -> dict[str, Tensor]:
@@ -58,12 +57,23 @@ def _constants(library: Library, weights: Mapping[str, Tensor]) -> dict[str, Ten
     }
 
 
-def _statistics(nodes: Mapping[str, GraphNode]) -> Iterator[str]:
-    """Where batch norm's running averages come from. The nodes are in order."""
-    origins: dict[str, str] = {}
-    for name, node in nodes.items():
-        sources = [origins.get(source.node, source.node) for source in node.inputs]
-        if node.op in ("Identity", "Enter", "Merge", "Switch"):
-            origins[name] = sources[0]
-        elif node.op.startswith("FusedBatchNorm"):
-            yield from sources[3:]
+def _statistics(library: Library) -> set[str]:
+    """Where batch norm's running averages come from, even through a function's arguments."""
+
+    @functools.cache
+    def within(function: str | None) -> set[str]:
+        nodes = library.main if function is None else library.functions[function].nodes
+        origins: dict[str, str] = {}
+        found: set[str] = set()
+        for name, node in nodes.items():  # which are in order
+            sources = [origins.get(source.node, source.node) for source in node.inputs]
+            if node.op in ("Identity", "Cast", "Enter", "Merge", "Switch"):
+                origins[name] = sources[0]
+            elif node.op.startswith("FusedBatchNorm"):
+                found.update(sources[3:])
+            for called in node.calls:  # from the end, since a condition is not passed on
+                given = dict(zip(library.functions[called].parameters[::-1], sources[::-1]))
+                found.update(given.get(value, value) for value in within(called))
+        return found
+
+    return within(None)
