@@ -124,6 +124,18 @@ def test_variables_are_trained_and_stay_tied(tmp_path, is_nested):
     np.testing.assert_array_equal(loaded.predict(ids), model.predict(ids))
 
 
+@pytest.mark.parametrize("view", [lambda w: w.T, lambda w: w[0], lambda w: w.reshape(3, 1, 3)])
+def test_a_view_of_a_variable_is_refused_since_it_would_not_be_trained(view):
+    x, start = tf.input([3, 3, 3]), data(3, 3)
+    w = tf.variable(start, name="w")
+    with pytest.raises(ValueError, match="variable 'w' would join the model as a constant"):
+        x * view(w)
+    for constant in (start, tf.stop_gradient(w), view(w).numpy()):
+        assert tf.model(x, x * constant).weights == []
+    w.trainable = False
+    assert tf.model(x, x * view(w)).weights == []
+
+
 def test_integers_at_an_input_of_floats_count_as_floats():
     x = tf.input([1])
     assert tf.model(x, tf.div(x, x + 1)).predict(np.array([[1]])).item() == 0.5
@@ -203,6 +215,7 @@ def test_a_users_layer_may_have_the_name_of_one_of_ours(tmp_path):
         (lambda x, y: x + y, True),
         (lambda x, y: 2 * tf.gelu(y) - tf.maximum(x, 0) / (x.square() + 1), True),
         (lambda x, y: tf.ones([3]) + x, True),
+        (lambda x, y: tf.stop_gradient(tf.lgamma(x.exp() + 2)), True),
         (lambda x, y: x[:, ::-1], False),  # where the mask would mark the wrong steps
     ],
 )

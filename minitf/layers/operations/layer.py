@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import functools
+import gc
 import importlib
 import operator
+import sys
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Self
 
@@ -29,8 +31,8 @@ _NAMESPACES = (
 )  # fmt: skip
 # The modules whose ops go element by element, and so leave each step of a sequence where it is.
 _ELEMENTWISE = (
-    "math.arithmetic", "math.casting", "math.comparison", "math.rounding", "math.unary",
-    "methods.operators", "nn.activations", "nn.dropout",
+    "core.gradients", "math.arithmetic", "math.casting", "math.comparison", "math.gamma",
+    "math.rounding", "math.unary", "methods.operators", "nn.activations", "nn.dropout",
 )  # fmt: skip
 
 
@@ -161,6 +163,7 @@ def apply_op(name: str, args: Sequence[Any], keywords: Mapping[str, Any]) -> Any
         if isinstance(item, SymbolicTensor | Variable):
             return Operand(numbers[item])
         if isinstance(item, Tensor):
+            _refuse_view_of_variable(item, name)
             return item.clone()  # the user may dispose of theirs
         is_array = hasattr(item, "__array__") and not isinstance(item, np.generic | type)
         return as_tensor(item, "x", name) if is_array else item
@@ -168,3 +171,18 @@ def apply_op(name: str, args: Sequence[Any], keywords: Mapping[str, Any]) -> Any
     layer = Operation(name, map_items(kept, args), map_items(kept, keywords), variables)
     outputs = iter(as_list(layer(one_or_list(inputs))))
     return map_items(lambda _: next(outputs), layer._result)
+
+
+def _refuse_view_of_variable(x: Tensor, op: str) -> None:
+    """`w.T` or `w[:4]` was computed before the op saw it, and would not follow `w` in training."""
+    if sys.getrefcount(x.storage) <= 2:  # only x and this call hold it, which spares a slow search
+        return
+    for w in gc.get_referrers(x.storage):
+        is_trained = isinstance(w, Variable) and w.trainable
+        if is_trained and (w.shape, w.strides) != (x.shape, x.strides):  # else it is a plain copy
+            raise ValueError(
+                f"{op}: a slice, transpose or reshape of the variable {w.name!r} would join the "
+                "model as a constant, and never be trained. Give the op the variable itself, as in "
+                "tf.matmul(x, w, transpose_b=True), or use it in the call of a layer of your own. "
+                "If a constant is meant, pass its .numpy()"
+            )
