@@ -202,6 +202,14 @@ def test_adapt_holds_only_a_part_of_the_data_and_loses_no_digits():
     assert peak < x.nbytes / 4 and layer.variance.item() == 1
 
 
+def test_adapt_matches_the_columns_of_frames_by_name():
+    frame = pytest.importorskip("pandas").DataFrame(NUMBERS, columns=["a", "b"])
+    layer = adapted(layers.normalization(), [frame[:1], frame[1:][["b", "a"]]])
+    np.testing.assert_allclose(layer.mean.numpy(), NUMBERS.mean(0))
+    with pytest.raises(ValueError, match="there is no column 'b'"):
+        layer.adapt([frame, frame.rename(columns={"b": "c"})])
+
+
 def test_a_flat_list_is_one_feature():
     layer = adapted(layers.normalization(), [1, 3])
     assert layer([5, 2, 1]).array() == [3, 0, -1] and layer([[5]]).array() == [[3]]

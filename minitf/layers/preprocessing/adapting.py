@@ -10,7 +10,7 @@ import numpy as np
 
 from minitf.core.errors import bad_argument, describe
 from minitf.core.tensor import Tensor
-from minitf.support.columns import is_frame, is_series
+from minitf.support.columns import find_columns, is_frame, is_series
 
 BATCH_VALUES = 1 << 16  # so that a memory-mapped array is never copied whole
 
@@ -18,16 +18,22 @@ BATCH_VALUES = 1 << 16  # so that a memory-mapped array is never copied whole
 def batches_of(data: Any) -> Iterator[Any]:
     """The rows of an array, a frame, a Series or a list, or of each batch that `data` yields.
 
-    Of a batch `(x, y)`, only `x` counts.
+    Of a batch `(x, y)`, only `x` counts. Frames have their columns in the order of the first.
     """
     if isinstance(data, str | bytes | Mapping) or not isinstance(data, Iterable):
         must = "be an array, a Series, a list, or an iterable of batches"
         raise bad_argument("adapt", "data", must, describe(data), TypeError)
     is_empty = True
+    names: list[str] = []
     batches: Iterable[Any] = [data] if _is_whole(data) else data
     for batch in batches:
         for rows in _in_slices(batch[0] if _is_labelled(batch) else batch):
             is_empty = False
+            if is_frame(rows):
+                present = [*map(str, rows.columns)]
+                names = names or present
+                if present != names:
+                    rows = rows[[rows.columns[place] for place in find_columns(names, present)]]
             yield rows
     if is_empty:
         raise bad_argument("adapt", "data", "hold at least one example", describe(data))
