@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import dataclasses
 import functools
 from collections.abc import Callable, Mapping, Sequence
 from types import MappingProxyType
 from typing import Any, Self
 
 from minitf.core.errors import bad_argument, describe
+from minitf.core.recorders import announce_settings
 from minitf.core.tensor import Tensor
 from minitf.core.variable import Variable
 from minitf.io.graph.choosing import chosen_weights
@@ -82,7 +84,9 @@ class GraphModel:
 
     def __getstate__(self) -> dict[str, Any]:
         derived = ("_function", "_run_compiled")
-        return {key: value for key, value in vars(self).items() if key not in derived}
+        state = {key: value for key, value in vars(self).items() if key not in derived}
+        weights = dict(self.weights)  # so that a shallow copy chooses its own to train
+        return state | {"_graph": dataclasses.replace(self._graph, weights=weights)}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self._graph: Graph = state["_graph"]
@@ -105,6 +109,7 @@ class GraphModel:
     @property
     def weights(self) -> Mapping[str, Tensor]:
         """The graph's constants, by name. Those that were made trainable are variables."""
+        announce_settings(self, "_function")  # which `make_trainable` replaces
         return MappingProxyType(self._graph.weights)
 
     @property
@@ -190,6 +195,7 @@ class GraphModel:
         return f"<GraphModel of {self._graph.op_counts.total()} nodes, from {inputs} to {outputs}>"
 
     def _run(self, feeds: dict[str, Tensor], outputs: tuple[str, ...]) -> list[Any]:
+        announce_settings(self, "_function")  # or a caller's program would keep the old constants
         function = self._function(tuple(feeds), outputs)
         if part := function.first_part:
             values = self._run(feeds, part)

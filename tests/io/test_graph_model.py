@@ -127,6 +127,22 @@ def test_a_warm_model_runs_compiled_on_its_own_weights(programs):
     assert pickle.loads(pickle.dumps(model))(X).array() == model(X).array()
 
 
+def test_a_callers_program_follows_weights_that_became_trainable():
+    model = graph(DENSE, {"w": W})
+    fast = tf.jit(lambda x: model(x))
+    for _ in range(10):
+        fast(tensor(X))
+    (w,) = model.make_trainable()
+    w.assign(2 * w)
+    assert fast(tensor(X)).array() == np.maximum(X @ (2 * W), 0).tolist()
+
+
+def test_a_shallow_copy_trains_apart():
+    model = graph(DENSE, {"w": W})
+    copy.copy(model).make_trainable()
+    assert model.trainable_variables == []
+
+
 def test_arithmetic_on_shapes_leaves_nothing_to_run(programs):
     nodes = [node("x", "Placeholder"), *(node(name, "Const") for name in ("zero", "two", "rest"))]
     nodes += [node("sizes", "Shape", "x"), node("batch", "GatherV2", "sizes", "zero", "zero")]
