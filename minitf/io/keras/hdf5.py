@@ -6,6 +6,7 @@ neither, so a file that does is refused before any values are read.
 
 from __future__ import annotations
 
+import collections
 import dataclasses
 import math
 import struct
@@ -77,6 +78,7 @@ def read_hdf5(paths: list[Path], room: int) -> Group:
 class _Reader:
     def __init__(self, room: int) -> None:
         self.room, self.count = room, 0
+        self.sound_heaps: dict[BinaryIO, set[int]] = collections.defaultdict(set)
 
     def read(self, file: BinaryIO, theirs: Any, ours: Group, depth: int = 0) -> None:
         ours.texts |= self._texts(file, theirs)
@@ -100,8 +102,10 @@ class _Reader:
         """Keras splits a long list of names into `layer_names0`, `layer_names1` and so on."""
         texts: dict[str, list[str]] = {}
         names = [name for name in group.attrs if name.rstrip("0123456789") in _ATTRIBUTES]
-        is_plain = names and _has_plain_addresses(group.file)
-        claimed = claimed_lengths(file, h5py.h5o.get_info(group.id).addr) if is_plain else {}
+        claimed = {}
+        if names and _has_plain_addresses(group.file):
+            header = h5py.h5o.get_info(group.id).addr
+            claimed = claimed_lengths(file, header, self.sound_heaps[file])
         for name in sorted(names, key=lambda name: (len(name), name)):
             attribute = group.attrs.get_id(name)
             count = math.prod(attribute.shape or ())

@@ -134,6 +134,15 @@ def test_an_attribute_cannot_ask_for_much_memory(tmp_path, count, length):
         tf.load_model(path)
 
 
+def test_a_heap_on_which_hdf5_would_never_end(tmp_path):
+    data = bytearray((path := one_dense(tmp_path / "m.h5")).read_bytes())
+    first_item = data.index(b"GCOL") + 16
+    data[first_item : first_item + 16] = bytes(16)
+    path.write_bytes(data)
+    with pytest.raises(ValueError, match=r"damaged.*heap of strings"):
+        tf.load_model(path)
+
+
 def test_weights_alone_are_no_model(tmp_path):
     path = write_h5(tmp_path / "m.h5", None, {"d": {"d/kernel:0": kernel(1)}})
     with pytest.raises(ValueError, match=r"only a model's weights.*load_weights"):
