@@ -15,6 +15,7 @@ from minitf.cli.models import add_model, load_model
 from minitf.cli.reading.files import array_file
 from minitf.cli.signature import Array, TensorSpec, specs_of
 from minitf.io.files.documents import blaming
+from minitf.io.formats import located
 from minitf.support.text import encodable, printable
 
 
@@ -72,6 +73,13 @@ def _test_inputs(paths: list[Path], inputs: list[TensorSpec]) -> tuple[Array, ..
     return tuple(arrays)
 
 
+def _is_the_model(out: Path, model: Path) -> bool:
+    if not out.exists() or not model.is_dir():
+        return out.exists() and out.samefile(model)
+    with located(model) as found:
+        return (file := model / found.source.main).exists() and out.samefile(file)
+
+
 def run(options: argparse.Namespace) -> None:
     for option in ("prefix", "quantize"):
         if getattr(options, option) and options.out.suffix.lower() != ".c":
@@ -79,6 +87,8 @@ def run(options: argparse.Namespace) -> None:
     if options.test_inputs and not options.quantize:
         raise UsageError("--test-inputs is only for --quantize")
     model = load_model(options)
+    if _is_the_model(options.out, Path(options.model).expanduser()):
+        raise UsageError(f"{options.out} is the model itself, which would be lost: name a new file")
     inputs = specs_of(model.inputs)
     is_onnx = options.out.suffix.lower() == ".onnx"
     if not is_onnx and (texts := [spec.name for spec in inputs if spec.dtype == "string"]):

@@ -45,6 +45,16 @@ def test_shapes_that_do_not_fit(minitf, sizes, options, cause):
     assert not Path("out.c").exists()
 
 
+@pytest.mark.parametrize("model", ["onnx/m.onnx", "onnx"])
+def test_a_model_is_not_exported_over_itself(minitf, model):
+    save_echo(2)
+    Path("onnx").mkdir()
+    minitf("export m onnx/m.onnx")
+    before = Path("onnx/m.onnx").stat().st_ino
+    assert "the model itself" in minitf.error(f"export {model} ./onnx/m.onnx", 2)
+    assert Path("onnx/m.onnx").stat().st_ino == before
+
+
 def test_prefix(minitf):
     save_echo(2)
     minitf("export m out.c --prefix digits")
