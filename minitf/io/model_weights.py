@@ -6,8 +6,10 @@ Names like `dense_2` depend on what else the process has made. Paths depend only
 from __future__ import annotations
 
 import enum
+import hashlib
 import heapq
 import itertools
+import json
 import numbers
 from collections.abc import Container, Iterator, Mapping
 from pathlib import Path
@@ -30,14 +32,15 @@ from minitf.runtime.paths import PathLike, as_path
 _OTHER_FORMATS = (".h5", ".hdf5", ".keras", ".json", ".npz", ".pt", ".pth", ".zip")
 _HOW_TO_BUILD = "Call the model on a batch first, which makes its weights"
 _MOST_SHOWN = 8
+_KNOWLEDGE = ("vocabulary", "idf_weights", "mean", "variance")
 
 
 def save_model_weights(model: Network, path: PathLike) -> None:
-    file, variables = _as_file(path, "save_weights"), _variables(model, _parts_by_path(model))
+    file, parts = _as_file(path, "save_weights"), _parts_by_path(model)
     if _is_unbuilt(model):
         raise ValueError(f"save_weights: {model.name!r} is not built. {_HOW_TO_BUILD}")
     with pause_recording():
-        write_tensors(file, variables)
+        write_tensors(file, _variables(model, parts), metadata=_digests(parts))
 
 
 def load_model_weights(model: Network, path: PathLike) -> None:
@@ -49,12 +52,32 @@ def load_model_weights(model: Network, path: PathLike) -> None:
     variables = _variables(model, parts)
     with opened_shards(file) as shards, pause_recording():
         entries = {name: shard.entries[name] for name, shard in shards.items()}
-        if faults := _faults(parts, variables, entries):
+        saved = {
+            key: value for shard in {*shards.values()} for key, value in shard.metadata.items()
+        }
+        faults = _faults(parts, variables, entries) + [
+            f"{path!r} has another vocabulary or other statistics than the weights were trained "
+            "with. model.save keeps those too"
+            for path, digest in _digests(parts).items()
+            if saved.get(path, digest) != digest
+        ]
+        if faults:
             rest = [f"and {len(faults) - _MOST_SHOWN} more"] if faults[_MOST_SHOWN:] else []
             lines = "\n  ".join(faults[:_MOST_SHOWN] + rest)
             raise ValueError(f"{file} does not fit {model.name!r}, which is unchanged:\n  {lines}")
         # Never mapped: the model must not depend on what becomes of the file.
         model.set_weights([shards[name].tensor(name) for name in variables])
+
+
+def _digests(parts: Mapping[str, Any]) -> dict[str, str]:
+    """Of what each preprocessing layer knows that is no weight, though the weights depend on it."""
+    digests = {}
+    for path, part in parts.items():
+        if isinstance(part, Layer) and ".layers.preprocessing." in type(part).__module__:
+            config = part.get_config()
+            if any(known := [config.get(key) for key in _KNOWLEDGE]):
+                digests[path] = hashlib.sha256(json.dumps(known).encode()).hexdigest()
+    return digests
 
 
 def _is_from_keras(path: Path) -> bool:

@@ -193,3 +193,17 @@ def test_a_path_for_another_format(tmp_path, name):
         with pytest.raises(ValueError, match=r"name a \.safetensors file"):
             method(tmp_path / name)
     assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize("change", [{"age": [1, 2]}, {"city": ["Pisa", "Lima"]}])
+def test_weights_are_refused_by_a_model_that_encodes_its_data_otherwise(change, tmp_path):
+    def model_of(columns):
+        return tf.sequential([tf.layers.feature_space(columns), tf.layers.dense(1)])
+
+    people, path = {"age": [20, 40], "city": ["Oslo", "Lima"]}, tmp_path / "w.safetensors"
+    model, twin = model_of(people), model_of(people)
+    model.save_weights(path)
+    twin.load_weights(path)
+    assert twin.predict(people).array() == model.predict(people).array()
+    with pytest.raises(ValueError, match="another vocabulary or other statistics"):
+        model_of(people | change).load_weights(path)

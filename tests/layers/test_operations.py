@@ -227,3 +227,12 @@ def test_elementwise_ops_hand_on_a_mask(f, ignores_padding, tmp_path):
     model.save(tmp_path)
     for each in (model, tf.load_model(tmp_path)):
         assert np.allclose(each([[5, 7, 0, 0]]), each([[5, 7]]), atol=1e-6) == ignores_padding
+
+
+def test_a_layers_result_on_a_real_tensor_is_no_silent_constant():
+    x, places = tf.input([5, 4]), tf.layers.embedding(5, 4)(tf.range(5))
+    for operand in (places, places[None]):
+        with pytest.raises(ValueError, match="would never be trained"):
+            x + operand
+    frozen = tf.layers.embedding(5, 4, trainable=False)(tf.range(5))
+    assert (x + places.numpy() + frozen).shape == (None, 5, 4)

@@ -4,13 +4,14 @@ import re
 
 import pytest
 
-LEFT_OUT = [  # these import the compiled kernels, SciPy, pandas or Pillow, or start other programs
+LEFT_OUT = [  # these import the kernels, SciPy, pandas, Pillow or h5py, or start other programs
     "minitf/backends/cython_backend.py",
     "docs/images.md",
     "minitf/cli/reading/canvas.py",
     "minitf/cli/reading/images.py",
     "minitf/datasets/decoding.py",
     "minitf/datasets/folders.py",
+    "minitf/io/keras",
     "tests/backends/test_kernels*",
     "tests/backends/*_helpers.py",
     "tests/cli",

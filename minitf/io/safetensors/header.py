@@ -41,7 +41,8 @@ def begins_like_header(opening: bytes) -> bool:
     return opening[4 : LENGTH_BYTES + 1] == b"\0\0\0\0{"
 
 
-def read_header(file: BinaryIO) -> dict[str, Entry]:
+def read_header(file: BinaryIO) -> tuple[dict[str, Entry], dict[str, Any]]:
+    """The entries by name, and the metadata."""
     size = os.fstat(file.fileno()).st_size
     length = _header_length(file.read(64), size)
     file.seek(LENGTH_BYTES)
@@ -49,11 +50,11 @@ def read_header(file: BinaryIO) -> dict[str, Entry]:
         header = parse(file.read(length), unique_keys=True)
     except ValueError as error:
         raise ValueError(f"its header is damaged: {error}") from None
-    header.pop(METADATA_KEY, None)
+    metadata = header.pop(METADATA_KEY, None)
     data_start = LENGTH_BYTES + length
     entries = {name: _entry(name, record, data_start) for name, record in header.items()}
     _require_end_to_end(entries, data_start, size)
-    return entries
+    return entries, metadata if isinstance(metadata, dict) else {}
 
 
 def _header_length(opening: bytes, size: int) -> int:

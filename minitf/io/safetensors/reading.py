@@ -33,7 +33,7 @@ class Shard:
         self.file, self.label = file, label
         self.version = self._version()
         with blaming(label):
-            self.entries = read_header(file)
+            self.entries, self.metadata = read_header(file)
 
     def can_map(self, name: str) -> bool:
         """Kernels need one of our dtypes, at an address that is a multiple of its size."""

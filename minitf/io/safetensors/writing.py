@@ -22,13 +22,18 @@ from minitf.support.files import replacing
 ALIGNMENT = 64  # of the first tensor: a cache line
 
 
-def write_tensors(path: Path, weights: Mapping[str, TensorLike], halve: bool = False) -> None:
+def write_tensors(
+    path: Path,
+    weights: Mapping[str, TensorLike],
+    halve: bool = False,
+    metadata: Mapping[str, str] | None = None,
+) -> None:
     """`halve` stores floats as float16."""
     kinds = {name: _kind(name, value, halve) for name, value in weights.items()}
     # With the widest dtypes first, each tensor starts on a multiple of its own, and can be mapped.
     order = sorted(kinds, key=lambda name: -item_bytes(kinds[name][0]))
     with blaming(f"cannot save to {path}"):
-        header = _header(kinds, order)
+        header = _header(kinds, order, metadata)
         path.parent.mkdir(parents=True, exist_ok=True)
         with replacing(path) as draft:
             draft.buffer.write(len(header).to_bytes(LENGTH_BYTES, "little") + header)
@@ -44,10 +49,14 @@ def _kind(name: str, value: TensorLike, halve: bool) -> tuple[str, Shape]:
     return "F16" if halve and tensor.dtype in FLOATS else CODES[tensor.dtype], tensor.shape
 
 
-def _header(kinds: Mapping[str, tuple[str, Shape]], order: list[str]) -> bytes:
+def _header(
+    kinds: Mapping[str, tuple[str, Shape]], order: list[str], metadata: Mapping[str, str] | None
+) -> bytes:
     if METADATA_KEY in kinds:
         raise ValueError(f"the format keeps the name {METADATA_KEY!r} for itself")
     records: dict[str, Any] = dict.fromkeys(kinds)
+    if metadata:
+        records[METADATA_KEY] = metadata
     end = 0
     for name in order:
         code, shape = kinds[name]

@@ -10,6 +10,7 @@ from typing import TypeAlias
 from minitf.backends.interface import Shape
 from minitf.core.journal import Journal
 from minitf.core.tensor import Tensor
+from minitf.support.weak import WeakMap
 
 # Given a weight's full name, shape and dtype, its first value.
 WeightSource: TypeAlias = Callable[[str, Shape, str], Tensor]
@@ -24,6 +25,8 @@ class _Context(threading.local):
 
 
 context = _Context()
+# For the storage of a layer's result, the layer's name, if its weights are being trained.
+trained_source: WeakMap[str] = WeakMap()
 
 
 @contextlib.contextmanager

@@ -17,7 +17,7 @@ from minitf.core.recorders import announce_settings, state
 from minitf.core.tensor import Tensor
 from minitf.layers.base.building import Buildable
 from minitf.layers.base.connected import Connected
-from minitf.layers.base.context import context
+from minitf.layers.base.context import context, trained_source
 from minitf.layers.base.naming import default_name
 from minitf.layers.base.probing import probe
 from minitf.layers.base.shapes import as_partial_shape, as_tuples, each_shape, is_several
@@ -149,6 +149,8 @@ class Layer(Buildable, Connected, Configurable):
                 is_first = name == wanted[1]
                 keywords[f"{name}_mask"] = mask if is_first else _masks_of(keywords.get(name))
         y = self.call(x, **keywords)
+        if self._own_weights and type(y) is Tensor and next(iter(self._own_weights)).trainable:
+            trained_source.put(y.storage, self.name)
         if (new_mask := self.compute_mask(x, mask)) is not None:
             y = self._with_masks(y, new_mask)
         if self.activity_regularizer:

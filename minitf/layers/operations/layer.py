@@ -18,6 +18,7 @@ from minitf.core.dtypes import FLOATS, WHOLE
 from minitf.core.errors import describe
 from minitf.core.tensor import Tensor
 from minitf.core.variable import Variable
+from minitf.layers.base.context import trained_source
 from minitf.layers.base.layer import Layer
 from minitf.layers.base.shapes import sizes_agree
 from minitf.layers.base.symbolic import SymbolicTensor, TensorType, as_list, one_or_list
@@ -163,6 +164,7 @@ def apply_op(name: str, args: Sequence[Any], keywords: Mapping[str, Any]) -> Any
         if isinstance(item, SymbolicTensor | Variable):
             return Operand(numbers[item])
         if isinstance(item, Tensor):
+            _refuse_result_of_layer(item, name)
             _refuse_view_of_variable(item, name)
             return item.clone()  # the user may dispose of theirs
         is_array = hasattr(item, "__array__") and not isinstance(item, np.generic | type)
@@ -171,6 +173,17 @@ def apply_op(name: str, args: Sequence[Any], keywords: Mapping[str, Any]) -> Any
     layer = Operation(name, map_items(kept, args), map_items(kept, keywords), variables)
     outputs = iter(as_list(layer(one_or_list(inputs))))
     return map_items(lambda _: next(outputs), layer._result)
+
+
+def _refuse_result_of_layer(x: Tensor, op: str) -> None:
+    """As in `x + embedding(tf.range(n))`, where the embedding would be no part of the model."""
+    if layer := trained_source.get(x.storage):
+        raise ValueError(
+            f"{op}: what layer {layer!r} made of a real tensor would join the model as a constant, "
+            "and the layer would never be trained. Call it on a symbolic tensor, such as "
+            "tf.cumsum(tf.ones_like(ids), axis=1, exclusive=True) for positions. If a constant is "
+            "meant, pass its .numpy()"
+        )
 
 
 def _refuse_view_of_variable(x: Tensor, op: str) -> None:
