@@ -29,7 +29,8 @@ X = tf.tensor(ARRAY)
 )  # fmt: skip
 def test_the_same_code_gives_what_numpy_gives(code):
     found = eval(code, {"x": X, "lib": tf, "np": np})
-    expected = eval(code, {"x": ARRAY, "lib": np, "np": np})
+    # Our `int` is int64 everywhere, and NumPy's is int32 in WebAssembly.
+    expected = eval(code, {"x": ARRAY, "lib": np, "np": np, "int": np.int64})
     assert found.shape == expected.shape
     assert found.dtype == (np.int32 if ".arg" in code else expected.dtype)
     np.testing.assert_allclose(found.numpy(), expected, rtol=1e-6)
