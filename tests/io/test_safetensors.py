@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 
 import minitf as tf
+from minitf.io.files.widening import PIECE_SIZE
 from minitf.io.safetensors import reading, writing
 from tests.io.samples import noise
 
@@ -56,7 +57,7 @@ def test_every_dtype_comes_back(file, mmap):
         "scalar": tf.scalar(0.1, "float64"),
         "empty": tf.zeros([0, 2]),
         'a "view"/猫': tf.tensor(noise(2, 3)).T,
-        "several pieces": tf.variable(noise(reading.PIECE_SIZE + 3)),
+        "several pieces": tf.variable(noise(PIECE_SIZE + 3)),
     }
     tf.io.save_weights(weights, file)
     assert_same(tf.io.load_weights(file, mmap), weights)

@@ -4,7 +4,6 @@ Saves each model that FOLDER/cases.json names in every kind of file that PACKAGE
 predicts, and which files could be written, go to FOLDER/results.json.
 """
 
-import json
 import sys
 from pathlib import Path
 
@@ -14,7 +13,7 @@ import tensorflow
 from tests.peers import cases, keras_file_cases
 from tests.peers.keras_file_cases import OPTIMIZERS
 from tests.peers.keras_side import imported
-from tests.peers.recipes import as_arrays, as_list, build, random_weight, unwrapped
+from tests.peers.recipes import answer_each, as_arrays, as_list, build, random_weight, unwrapped
 
 FILES = {
     "model.h5": lambda model, path: model.save(path),
@@ -95,13 +94,8 @@ def run(keras, label, folder):
 
 
 def main(package, root):
-    keras, results = imported(package), {}
-    for label in json.loads((root / "cases.json").read_text()):
-        try:
-            results[label] = run(keras, label, root / label)
-        except Exception as error:  # so that it fails this case's test alone
-            results[label] = {"error": repr(error)}
-        (root / "results.json").write_text(json.dumps(results))
+    keras = imported(package)
+    answer_each(root, lambda label, _: run(keras, label, root / label))
 
 
 if __name__ == "__main__":

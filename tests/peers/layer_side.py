@@ -4,7 +4,6 @@ Saves each of the `layer_cases` that FOLDER/cases.json names, as `keras_side` do
 and their gradients by each float input and each weight, go to FOLDER/results.json.
 """
 
-import json
 import sys
 from pathlib import Path
 
@@ -12,7 +11,7 @@ import numpy as np
 
 from tests.peers.keras_side import imported, save_with_random_weights
 from tests.peers.layer_cases import CASES, direction
-from tests.peers.recipes import as_list, unwrapped
+from tests.peers.recipes import answer_each, as_list, unwrapped
 
 
 def run(keras, label, folder):
@@ -41,13 +40,8 @@ def run(keras, label, folder):
 
 
 def main(package, root):
-    keras, results = imported(package), {}
-    for label in json.loads((root / "cases.json").read_text()):
-        try:
-            results[label] = run(keras, label, root / label)
-        except Exception as error:  # so that it fails this case's test alone
-            results[label] = {"error": repr(error)}
-    (root / "results.json").write_text(json.dumps(results))
+    keras = imported(package)
+    answer_each(root, lambda label, _: run(keras, label, root / label))
 
 
 if __name__ == "__main__":

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from tests.peers.recipes import as_list
+from tests.peers.recipes import answer_each, as_list
 
 
 def convert(keras, case, folder):
@@ -30,13 +30,8 @@ def convert(keras, case, folder):
 
 
 def main(package, root):
-    keras, results = importlib.import_module(package), {}
-    for number, case in json.loads((root / "cases.json").read_text()).items():
-        try:
-            results[number] = {"outputs": convert(keras, case, root / number)}
-        except Exception as error:  # so that it fails this case's test alone
-            results[number] = {"error": repr(error)}
-    (root / "results.json").write_text(json.dumps(results))
+    keras = importlib.import_module(package)
+    answer_each(root, lambda label, case: {"outputs": convert(keras, case, root / label)})
 
 
 if __name__ == "__main__":

@@ -4,6 +4,8 @@ A recipe is {"make": a class's name, "settings": {...}}, and settings can hold f
 This file imports none of the three, so that the script for Keras can use it too.
 """
 
+import json
+
 import numpy as np
 
 
@@ -71,3 +73,14 @@ def unwrapped(values):
 
 def as_arrays(values):
     return [np.array(value, "float32") for value in values]
+
+
+def answer_each(root, answer):
+    """For a peer's script: `answer(label, case)` for each of cases.json, into results.json."""
+    cases, results = json.loads((root / "cases.json").read_text()), {}
+    for label in cases:
+        try:
+            results[label] = answer(label, cases[label] if isinstance(cases, dict) else None)
+        except Exception as error:  # so that it fails this case's test alone
+            results[label] = {"error": repr(error)}
+    (root / "results.json").write_text(json.dumps(results))

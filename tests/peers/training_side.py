@@ -12,6 +12,8 @@ from pathlib import Path
 
 import numpy as np
 
+from tests.peers.recipes import answer_each
+
 
 def made(module, spec):
     """A name stands for itself, {"Class": settings} for an object, and a list for its items."""
@@ -70,13 +72,7 @@ def main(package, root):
     keras = importlib.import_module(package)
     place = "legacy.saving" if package == "keras" else "saving.legacy"
     metadata = importlib.import_module(f"{package}.src.{place}.saving_utils").model_metadata
-    results = {}
-    for label, case in json.loads((root / "cases.json").read_text()).items():
-        try:
-            results[label] = run(keras, metadata, case, root / label)
-        except Exception as error:  # so that it fails this case's test alone
-            results[label] = {"error": repr(error)}
-    (root / "results.json").write_text(json.dumps(results))
+    answer_each(root, lambda label, case: run(keras, metadata, case, root / label))
 
 
 if __name__ == "__main__":

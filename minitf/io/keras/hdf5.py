@@ -18,6 +18,7 @@ import numpy as np
 from minitf.core.convert import from_array
 from minitf.core.tensor import Tensor
 from minitf.io.files import limits
+from minitf.io.files.widening import from_bfloat16
 from minitf.io.keras.strings import claimed_lengths
 
 try:
@@ -134,8 +135,8 @@ class _Reader:
         if size and not dataset.id.get_storage_size():
             raise ValueError(f"the values of {dataset.name!r} were never written")
         values = np.asarray(dataset[()])
-        if values.dtype.kind == "V":  # a bfloat16 is the upper half of a float32
-            values = (values.view("<u2").astype(np.uint32) << 16).view(np.float32)
+        if values.dtype.kind == "V":
+            values = from_bfloat16(values.view("<u2"))
         return from_array(np.asarray(values, dtype))
 
 

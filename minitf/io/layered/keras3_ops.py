@@ -77,12 +77,6 @@ def _moved(x: Any, source: int, destination: int) -> Any:
     return x.transpose(order)
 
 
-def _swapped(x: Any, axis1: int, axis2: int) -> Any:
-    order = list(range(x.rank))
-    order[axis1], order[axis2] = order[axis2], order[axis1]
-    return x.transpose(order)
-
-
 def _expanded(x: Any, axis: int | list[int]) -> Any:
     axes = axis if isinstance(axis, list) else [axis]
     for place in sorted(each % (x.rank + len(axes)) for each in axes):
@@ -184,7 +178,7 @@ OPS: dict[str, Function] = {
     "ExpandDims": _expanded,
     "Squeeze": lambda x, axis=None: x.squeeze(axis),
     "Transpose": lambda x, axes=None: x.transpose(axes),
-    "Swapaxes": _swapped,
+    "Swapaxes": lambda x, axis1, axis2: x.swap_axes(axis1, axis2),
     "Moveaxis": _moved,
     "BroadcastTo": lambda x, shape: x.broadcast_to(shape),
     "Concatenate": lambda tensors, axis=0: ours("concat")(tensors, axis),

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from minitf.core.dtypes import FLOATS, INTEGERS
 from minitf.core.tensor import Tensor
+from minitf.io.graph.short_types import INT32_SPAN, wrap_around
 
 
 class ElementType(NamedTuple):
@@ -63,9 +64,7 @@ def wrapped(x: Tensor, type: ElementType | None) -> Tensor:
     """Integers, brought back into their type as an overflow would bring them."""
     if type and type.name == "uint64" and (x < 0).any():
         raise ValueError("a uint64 of 2**63 or more is not supported")
-    if not type or not type.span:
-        return x
-    return (x - type.span.start) % len(type.span) + type.span.start
+    return wrap_around(x, type.span) if type and type.span else x
 
 
 def conform(value: Any, type: ElementType | None) -> Any:
@@ -75,5 +74,5 @@ def conform(value: Any, type: ElementType | None) -> Any:
     if value.dtype == "float64" and type.dtype in FLOATS:
         return value
     if value.dtype == "int64" and type.dtype in INTEGERS:
-        value = (value + 2**31) % 2**32 - 2**31  # as int32 wraps around
+        value = wrap_around(value, INT32_SPAN)
     return value.cast(type.dtype)

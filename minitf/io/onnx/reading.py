@@ -17,6 +17,7 @@ from minitf.core.convert import as_tensor
 from minitf.core.tensor import Tensor
 from minitf.io.files import limits
 from minitf.io.files.documents import blaming, listed, parse
+from minitf.io.graph.faults import MAX_NESTING, Faults
 from minitf.io.graph.graph import Graph, Node, TensorInfo, producers_of
 from minitf.io.graph.schedule import Schedule
 from minitf.io.onnx import messages, protobuf
@@ -27,7 +28,6 @@ from minitf.io.onnx.schema import ATTRIBUTE_FIELDS, METADATA_KEY, SCHEMA
 from minitf.io.onnx.table import OPS, OPSETS
 from minitf.io.onnx.tensors import TensorReader
 
-MAX_NESTING = 32  # of bodies and functions
 _ONLY_MOVE = ("Cast", "Concat", "Identity", "Reshape", "Slice", "Squeeze", "Unsqueeze")
 _CONSTANT_TYPES = {"float": "float32", "int": "int64", "string": "string"}
 
@@ -63,7 +63,7 @@ class _Reader:
         self.weights: dict[str, Tensor] = {}
         self.not_learned: set[str] = set()
         self.counts: collections.Counter[str] = collections.Counter()
-        self.faults: dict[str, list[str]] = {}  # each with the nodes that have it
+        self.faults = Faults()
         self.node_count = 0
         self._parts: dict[str, list[str]] = {}
         self._tensors_read: dict[int, Tensor] = {}  # a function's may be met many times
@@ -73,11 +73,7 @@ class _Reader:
         unstated = OPSETS[-1] if "opset_import" in self.model else 1  # the first files had no list
         scope = _Scope(collections.ChainMap(), _supported(messages.opset(self.model, unstated)), {})
         nodes, fed, results = self._graph(message, scope, [])
-        if self.faults:
-            lines = [
-                f"\n- {fault} (node {listed(names, 1)})" for fault, names in self.faults.items()
-            ]
-            raise ValueError("the graph cannot be loaded:" + "".join(lines))
+        self.faults.refuse_any()
         if not results:
             raise ValueError("the graph has no outputs")
         inputs = [
@@ -127,7 +123,7 @@ class _Reader:
             try:
                 nodes += self._node(message, name, scope)
             except ValueError as error:
-                self.faults.setdefault(str(error), []).append(name)
+                self.faults.note(str(error), name)
                 for output in set(outputs) - {"", *scope.values.maps[0]}:  # to go on looking
                     self._add_value(scope, output, None)
         return nodes

@@ -14,10 +14,10 @@ from minitf.core.convert import as_tensor, from_array
 from minitf.core.tensor import Tensor
 from minitf.io.files import limits
 from minitf.io.files.sources import file_beside
+from minitf.io.files.widening import from_bfloat16, read_in_pieces
 from minitf.io.onnx.element_types import ElementType, numbered
 from minitf.io.onnx.protobuf import Blob, Message
 
-PIECE_SIZE = 2**16  # elements that are read at once
 _EXTERNAL = 1  # a value of `data_location`
 _TYPED_FIELDS = {
     "float32": "float_data", "float64": "double_data", "int64": "int64_data",
@@ -64,14 +64,13 @@ class TensorReader:
         self.allowance -= blob.size
         if self.allowance < 0:
             raise ValueError(f"the weights are over the limit, {limits.MAX_WEIGHT_BYTES} bytes")
-        values = aligned_copy(np.broadcast_to(np.zeros((), type.dtype), count), type.dtype)
+
+        def read_next(size: int) -> Array:
+            data = file.read(_stored_bytes(type, size))
+            return _widened(np.frombuffer(data, _stored_as(type)), type)[:size]
+
         file.seek(blob.start)
-        for start in range(0, count, PIECE_SIZE):
-            piece = values[start : start + PIECE_SIZE]
-            data = file.read(_stored_bytes(type, piece.size))
-            with np.errstate(invalid="ignore"):  # a signalling NaN is still a NaN
-                piece[:] = _widened(np.frombuffer(data, _stored_as(type)), type)[: piece.size]
-        return values
+        return read_in_pieces(count, type.dtype, read_next)
 
 
 def _stored_bytes(type: ElementType, count: int) -> int:
@@ -85,8 +84,8 @@ def _stored_as(type: ElementType) -> np.dtype:
 
 
 def _widened(stored: Array, type: ElementType) -> Array:
-    if type.name == "bfloat16":  # the upper half of a float32
-        return (stored.astype(np.uint32) << 16).view(np.float32)
+    if type.name == "bfloat16":
+        return from_bfloat16(stored)
     if type.bits == 4:  # two in a byte, the lower half first
         halves = np.stack([stored & 15, stored >> 4], axis=1).ravel().astype(np.int8)
         return (halves ^ 8) - 8 if type.name == "int4" else halves

@@ -8,17 +8,13 @@ from typing import NamedTuple
 import numpy as np
 
 from minitf.backends.interface import Array
+from minitf.io.files.widening import from_bfloat16
 
 
 class StoredType(NamedTuple):
     stored: str  # for NumPy. A float that it lacks is read as an integer's bits, for `decode`
     dtype: str
     decode: Callable[[Array], Array] = np.asarray
-
-
-def _from_bfloat16(bits: Array) -> Array:
-    """The upper half of a float32."""
-    return (bits.astype(np.uint32) << 16).view(np.float32)
 
 
 def _from_e5m2(bits: Array) -> Array:
@@ -50,7 +46,7 @@ STORED_TYPES = {
     "U64": StoredType("<u8", "int64", _from_uint64),
     "F8_E4M3": StoredType("u1", "float32", _from_e4m3),
     "F8_E5M2": StoredType("u1", "float32", _from_e5m2),
-    "BF16": StoredType("<u2", "float32", _from_bfloat16),
+    "BF16": StoredType("<u2", "float32", from_bfloat16),
     "F16": StoredType("<f2", "float32"),
     "F32": StoredType("<f4", "float32"),
     "F64": StoredType("<f8", "float64"),

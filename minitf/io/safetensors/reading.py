@@ -12,18 +12,17 @@ from typing import BinaryIO
 
 import numpy as np
 
-from minitf.backends.alignment import aligned_copy
 from minitf.backends.interface import NUMPY_DTYPES, Array
 from minitf.core.convert import from_array
 from minitf.core.tensor import Tensor
 from minitf.io.files import limits
 from minitf.io.files.documents import blaming, expect, field, parse
 from minitf.io.files.sources import Folder, file_beside
+from minitf.io.files.widening import read_in_pieces
 from minitf.io.safetensors.dtypes import STORED_TYPES, item_bytes
 from minitf.io.safetensors.header import LENGTH_BYTES, begins_like_header, read_header
 
 SUFFIX, INDEX_SUFFIX = ".safetensors", ".safetensors.index.json"
-PIECE_SIZE = 2**16  # elements that are read at once, which stay in the cache while they widen
 
 
 class Shard:
@@ -57,16 +56,15 @@ class Shard:
     def _read(self, name: str) -> Array:
         entry = self.entries[name]
         stored, dtype, decode = STORED_TYPES[entry.code]
-        values = aligned_copy(np.broadcast_to(np.zeros((), dtype), math.prod(entry.shape)), dtype)
-        self.file.seek(entry.start)
-        for start in range(0, values.size, PIECE_SIZE):
-            piece = values[start : start + PIECE_SIZE]
-            data = self.file.read(piece.size * item_bytes(entry.code))
+
+        def read_next(count: int) -> Array:
+            data = self.file.read(count * item_bytes(entry.code))
             if self._version() != self.version:
                 raise ValueError("the file was written to while it was being read")
-            with np.errstate(invalid="ignore"):  # a signalling NaN is still a NaN
-                piece[:] = decode(np.frombuffer(data, stored))
-        return values
+            return decode(np.frombuffer(data, stored))
+
+        self.file.seek(entry.start)
+        return read_in_pieces(math.prod(entry.shape), dtype, read_next)
 
     def _version(self) -> tuple[int, int]:
         status = os.fstat(self.file.fileno())

@@ -14,10 +14,11 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from minitf.core.tensor import Tensor
+from minitf.io.graph.faults import MAX_NESTING
 from minitf.io.graph.graph import Node, producers_of
 from minitf.io.graph.loops import count_pass
 from minitf.io.graph.schedule import DEAD, Schedule
-from minitf.io.tensorflow.nodes import MAX_NESTING, GraphNode, read_node
+from minitf.io.tensorflow.nodes import GraphNode, read_node
 
 Frame: TypeAlias = tuple[str, ...]  # the names of the loops around a node, from the outermost
 

@@ -8,9 +8,8 @@ from typing import Any, NamedTuple
 
 from minitf.core.tensor import Tensor
 from minitf.io.files.documents import expect, field
+from minitf.io.graph.faults import MAX_NESTING, Faults
 from minitf.io.tensorflow.nodes import (
-    MAX_NESTING,
-    Faults,
     GraphNode,
     NodeOutput,
     check_output,

@@ -10,13 +10,11 @@ from typing import Any, NamedTuple
 
 from minitf.core.tensor import Tensor
 from minitf.io.files import limits
-from minitf.io.files.documents import listed
+from minitf.io.graph.faults import Faults
 from minitf.io.graph.graph import fits
 from minitf.io.tensorflow.control_ops import CALLS
 from minitf.io.tensorflow.op import Settings
 from minitf.io.tensorflow.table import OPS
-
-MAX_NESTING = 32  # of loops, or of calls
 
 
 class NodeOutput(NamedTuple):
@@ -64,21 +62,6 @@ def check_output(output: NodeOutput, nodes: Mapping[str, GraphNode], reader: str
             f"{reader} names output {output.number} of {output.node!r}, which has {count}"
         )
     return output
-
-
-class Faults:
-    """All that cannot be run, for one error to list. Each is told once, however many have it."""
-
-    def __init__(self) -> None:
-        self._nodes: dict[str, list[str]] = {}
-
-    def note(self, fault: str, node: str) -> None:
-        self._nodes.setdefault(fault, []).append(node)
-
-    def refuse_any(self) -> None:
-        lines = [f"\n- {fault} (node {listed(names, 1)})" for fault, names in self._nodes.items()]
-        if lines:
-            raise ValueError("the graph cannot be loaded:" + "".join(lines))
 
 
 def read_nodes(entries: Any, weights: Mapping[str, Tensor], faults: Faults) -> dict[str, GraphNode]:

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from minitf.core.dtypes import FLOATS, INTEGERS
 from minitf.core.tensor import Tensor
-from minitf.io.graph.short_floats import shortened
+from minitf.io.graph.short_types import INT32_SPAN, shortened, wrap_around
 from minitf.io.tensorflow.attributes import to_dtype
 
 COMPLEX = ("DT_COMPLEX64", "DT_COMPLEX128")
@@ -22,18 +22,14 @@ SHORT_INTEGERS = {
 _WIDER = {("int32", "int64"), ("float32", "float64")}
 
 
-def _wrap_around(x: Tensor, span: range) -> Tensor:
-    return (x - span.start) % len(span) + span.start if span.start else x % len(span)
-
-
 def cast(x: Tensor, type: str) -> Tensor:
     """What TensorFlow's `Cast` gives."""
     dtype = to_dtype(type)
     if x.dtype == "int64" and dtype == "int32":
-        x = _wrap_around(x, range(-(2**31), 2**31))
+        x = wrap_around(x, INT32_SPAN)
     y = x if x.dtype == dtype else x.cast(dtype)
     if type in SHORT_INTEGERS:
-        return _wrap_around(y, SHORT_INTEGERS[type])
+        return wrap_around(y, SHORT_INTEGERS[type])
     return shortened(y, SHORT_FLOATS[type]) if type in SHORT_FLOATS else y
 
 

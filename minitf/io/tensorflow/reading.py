@@ -9,12 +9,12 @@ from typing import Any
 from minitf.core.errors import describe
 from minitf.core.tensor import Tensor
 from minitf.io.files.documents import blaming, expect
+from minitf.io.graph.faults import Faults
 from minitf.io.graph.graph import Graph
 from minitf.io.tensorflow.frames import without_copied_constants
 from minitf.io.tensorflow.initializer import INITIALIZER_OPS, Tables
 from minitf.io.tensorflow.library import Library
 from minitf.io.tensorflow.linking import Linker
-from minitf.io.tensorflow.nodes import Faults
 from minitf.io.tensorflow.number_types import widen
 from minitf.io.tensorflow.signature import read_signature
 

@@ -86,8 +86,7 @@ class SymbolicMethods(Symbolic):
 
     @property
     def mT(self) -> Any:
-        rank = len(self.shape)
-        return _apply("transpose", self, [*range(rank - 2), rank - 1, rank - 2])
+        return _apply("swap_axes", self, -2, -1)
 
     @staticmethod
     def _has_method(name: str) -> bool:

@@ -9,7 +9,8 @@ from minitf.core.convert import as_tensor, from_array
 from minitf.core.dtypes import FLOATS
 from minitf.core.primitive import Primitive
 from minitf.core.tensor import Tensor
-from minitf.io.graph.short_floats import SHORT_FLOATS, shortened
+from minitf.io.files.widening import from_bfloat16
+from minitf.io.graph.short_types import SHORT_FLOATS, shortened
 from minitf.io.onnx.element_types import TYPES, ElementType, conform, numbered, wrapped
 from minitf.io.onnx.op import Op, Settings, Types, named
 
@@ -52,7 +53,7 @@ def _run_bit_cast(x: Tensor, source: str, target: str) -> Tensor:
         if source == "bfloat16":
             values = (values.view(np.uint32) >> 16).astype(np.uint16)
         if target == "bfloat16":
-            values = (values.view(np.uint16).astype(np.uint32) << 16).view(np.float32)
+            values = from_bfloat16(values.view(np.uint16))
         else:
             values = values.view("uint8" if target == "bool" else target)
         return from_array(np.array(values, TYPES[target].dtype))

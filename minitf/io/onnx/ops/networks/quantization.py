@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 from minitf.core.arguments import as_axis
 from minitf.core.tensor import Tensor
-from minitf.io.graph.short_floats import SHORT_FLOATS, shortened
+from minitf.io.graph.short_types import SHORT_FLOATS, shortened
 from minitf.io.onnx.element_types import TYPES, ElementType, numbered
 from minitf.io.onnx.op import Ints, Op, Settings, Types
 from minitf.io.onnx.ops.networks.products import fitting

@@ -1,4 +1,4 @@
-"""float16 and bfloat16 run in float32, so a cast to one of them only rounds."""
+"""A short type runs in a wider dtype, so a cast to it only rounds, or wraps around."""
 
 from __future__ import annotations
 
@@ -11,6 +11,13 @@ from minitf.ops.math.comparison import where
 # For each: the bits after the point, and the greatest exponent.
 SHORT_FLOATS = {"float16": (10, 15), "bfloat16": (7, 127)}
 _FRACTION_BITS = {"float32": 23, "float64": 52}
+INT32_SPAN = range(-(2**31), 2**31)
+
+
+def wrap_around(x: Tensor, span: range) -> Tensor:
+    """Integers, brought into `span` as an overflow would bring them."""
+    count = span.stop - span.start
+    return (x - span.start) % count + span.start if span.start else x % count
 
 
 def shortened(x: Tensor, type: str) -> Tensor:
