@@ -73,10 +73,10 @@ class Located(NamedTuple):
 def located(path: Path) -> Iterator[Located]:
     """The model in a file, or the one model in a folder or a zip archive."""
     with opened(path, _main_in(path)) as source:
-        if not source.find(source.main):
-            rest = "and there is no .h5, .keras or .onnx file either"
-            raise FileNotFoundError(f"{source.missing(source.main)}, {rest}")
         with blaming(source.label):
+            if not source.find(source.main):
+                rest = "and there is no .h5, .keras or .onnx file either"
+                raise FileNotFoundError(f"{source.missing(source.main)}, {rest}")
             start = source.read(source.main, _START_BYTES)
             format = _format_of(source, start)
         if start.startswith(b"PK"):

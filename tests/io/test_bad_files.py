@@ -122,10 +122,18 @@ def zipped(path, files):
     return path
 
 
-def test_an_archive_that_swells(folder, monkeypatch):
+@pytest.mark.parametrize("name", ["w.bin", "model.json"])
+def test_an_archive_that_swells(folder, monkeypatch, name):
     monkeypatch.setattr(tf.io.limits, "ZIP_ALLOWANCE_BYTES", 1000)
-    path = zipped(folder.parent / "m.zip", contents(folder) | {"w.bin": bytes(10**6)})
+    path = zipped(folder.parent / "m.zip", contents(folder) | {name: bytes(10**6)})
     with pytest.raises(ValueError, match=r"m\.zip.*unpacks to over"):
+        tf.load_model(path)
+
+
+def test_an_entry_of_an_archive_that_has_lost_its_name(folder):
+    path = zipped(folder.parent / "m.zip", contents(folder))
+    path.write_bytes(path.read_bytes().replace(b"w.bin", b"\0.bin"))
+    with pytest.raises(FileNotFoundError, match=r"m\.zip.*'w\.bin' is missing"):
         tf.load_model(path)
 
 

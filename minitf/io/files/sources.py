@@ -232,7 +232,8 @@ def names_in(path: Path) -> list[PurePosixPath]:
     if path.is_dir():
         return [*filter(_is_shown, map(PurePosixPath, os.listdir(path)))]
     with _unzipping(path, path) as archive:
-        return [*filter(_is_shown, (_entry_path(x) for x in archive.infolist() if not x.is_dir()))]
+        files = [x for x in archive.infolist() if x.filename and not x.is_dir()]
+        return [*filter(_is_shown, map(_entry_path, files))]
 
 
 def _unzipping(path: Path, label: object) -> zipfile.ZipFile:
